@@ -1,0 +1,3 @@
+//! The desktop side of Rootward: files in, job, results out.
+
+pub mod input;
