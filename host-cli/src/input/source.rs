@@ -1,0 +1,120 @@
+//! A file's text, with the name that errors call it by.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use super::{InputError, Result, printable};
+
+/// The most bytes that an input file may hold, before and after decompression: 1 GiB.
+///
+/// Decoding at most triples the size, so every offset and count within a file fits a `u32`.
+pub const MAX_FILE_BYTES: u64 = 1 << 30;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+#[derive(Debug)]
+pub(super) struct Source {
+    pub(super) name: String,
+    pub(super) text: String,
+}
+
+impl Source {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        Self::open_within(path, MAX_FILE_BYTES)
+    }
+
+    pub(super) fn open_within(path: &Path, limit: u64) -> Result<Self> {
+        let name = printable(&path.to_string_lossy());
+        let bytes = read_bytes(path, limit).map_err(|error| unreadable(&name, &error))?;
+        let text = match encoding_rs::UTF_8.decode(&bytes).0 {
+            // Keeping the buffer saves a copy of the whole file.
+            Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).unwrap_or_default(),
+            text => text.into_owned(),
+        };
+        Self { name, text }.checked()
+    }
+
+    pub(super) fn from_text(name: &str, text: &str) -> Result<Self> {
+        if text.len() as u64 > MAX_FILE_BYTES {
+            return Err(unreadable(name, &io::ErrorKind::FileTooLarge.into()));
+        }
+        Self { name: printable(name), text: text.trim_start_matches('\u{feff}').to_owned() }.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        if self.text.trim_start().is_empty() {
+            return Err(self.error("the file is empty", "Check the path, or export the file again."));
+        }
+        // Text may hold a stray control character or two; binary formats are full of them.
+        let controls = self.text.bytes().take(1024).filter(|&byte| byte < b'\t').count();
+        if controls > 8 {
+            return Err(self.error(
+                "this is not a text file",
+                "Save it as UTF-8 text: a spreadsheet as CSV, a tree as Newick or NEXUS. \
+                 Unpack any archive other than gzip.",
+            ));
+        }
+        Ok(self)
+    }
+
+    /// An error about the file as a whole.
+    pub(super) fn error(&self, message: impl Display, help: impl Display) -> InputError {
+        InputError::new(format_args!("{}: {message}", self.name), help)
+    }
+
+    /// An error at the bytes `span` of the text.
+    pub(super) fn error_at(
+        &self,
+        span: Range<usize>,
+        message: impl Display,
+        help: impl Display,
+    ) -> InputError {
+        InputError::at(&self.name, &self.text, span, message, help)
+    }
+}
+
+/// Reads once from start to end, so that pipes work.
+fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let size = file.metadata()?.len();
+    let bytes = read_at_most(file, size, limit)?;
+    if !bytes.starts_with(&GZIP_MAGIC) {
+        return Ok(bytes);
+    }
+    read_at_most(MultiGzDecoder::new(&bytes[..]), 0, limit).map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge | io::ErrorKind::OutOfMemory => error,
+        _ => io::Error::new(io::ErrorKind::InvalidData, error),
+    })
+}
+
+fn read_at_most(reader: impl Read, known_size: u64, limit: u64) -> io::Result<Vec<u8>> {
+    if known_size <= limit {
+        let mut bytes = Vec::with_capacity(known_size as usize);
+        if reader.take(limit + 1).read_to_end(&mut bytes)? as u64 <= limit {
+            return Ok(bytes);
+        }
+    }
+    Err(io::ErrorKind::FileTooLarge.into())
+}
+
+fn unreadable(name: &str, error: &io::Error) -> InputError {
+    let (cause, help) = match error.kind() {
+        io::ErrorKind::NotFound => ("there is no such file".into(), "Check the path and its spelling."),
+        io::ErrorKind::IsADirectory => ("this is a folder".into(), "Name a file inside it."),
+        io::ErrorKind::FileTooLarge => (
+            format!("the file holds more than the limit of {} GiB", MAX_FILE_BYTES >> 30),
+            "Thin it, or keep only the trees, rows and columns that you need.",
+        ),
+        io::ErrorKind::InvalidData => {
+            (format!("the gzip data is cut short or damaged ({error})"), "Copy or compress the file again.")
+        }
+        _ => (format!("the file cannot be read ({error})"), "Check the path and the file's permissions."),
+    };
+    InputError::new(format_args!("{name}: {cause}"), help)
+}

@@ -1,0 +1,93 @@
+//! Tree files: Newick, NHX and NEXUS.
+
+mod cursor;
+mod extent;
+mod newick;
+mod nexus;
+mod phylogeny;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use super::Result;
+use super::source::Source;
+use cursor::Cursor;
+use nexus::Translation;
+pub use phylogeny::Phylogeny;
+
+/// A file of one or more trees.
+///
+/// Opening it checks that every tree is complete. Names and lengths are read and checked only for the
+/// trees that are asked for, so a large posterior sample opens quickly.
+///
+/// ```
+/// use rootward::input::TreeFile;
+///
+/// let file = TreeFile::from_text("two.nwk", "(a:1,b:1); ((a:1,b:1)95:0.5,'c d':2);")?;
+/// assert_eq!(file.len(), 2);
+/// let tree = file.tree(1)?;
+/// assert_eq!(tree.parents, [0, 0, 1, 1, 0]);
+/// assert_eq!(tree.names, ["", "95", "a", "b", "c d"]);
+/// # Ok::<(), rootward::input::InputError>(())
+/// ```
+#[derive(Debug)]
+pub struct TreeFile {
+    source: Source,
+    blocks: Vec<Block>,
+}
+
+/// Trees that share one table of tip names.
+#[derive(Debug, Default)]
+struct Block {
+    translation: Translation,
+    /// The offset of each tree's first parenthesis.
+    starts: Vec<usize>,
+}
+
+impl TreeFile {
+    /// Reads a file or a pipe, which may be compressed with gzip. The content decides the format.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::index(Source::open(path.as_ref())?)
+    }
+
+    /// Reads trees from text. Errors call it `name`.
+    pub fn from_text(name: &str, text: &str) -> Result<Self> {
+        Self::index(Source::from_text(name, text)?)
+    }
+
+    fn index(source: Source) -> Result<Self> {
+        let mut cursor = Cursor::new(&source, 0);
+        let blocks = if nexus::skip_signature(&mut cursor)? {
+            nexus::tree_blocks(&mut cursor)?
+        } else {
+            vec![Block { starts: extent::newick_starts(&mut cursor)?, ..Block::default() }]
+        };
+        if blocks.iter().all(|block| block.starts.is_empty()) {
+            return Err(source
+                .error("the file holds no tree", "Give a Newick file, or a NEXUS file with a TREES block."));
+        }
+        Ok(Self { source, blocks })
+    }
+
+    /// The number of trees, which is at least 1.
+    #[expect(clippy::len_without_is_empty, reason = "a file without trees does not open")]
+    pub fn len(&self) -> usize {
+        self.blocks.iter().map(|block| block.starts.len()).sum()
+    }
+
+    /// The tree at `index`, counted from 0. Messages count from 1.
+    pub fn tree(&self, index: usize) -> Result<Phylogeny> {
+        let mut remaining = index;
+        for block in &self.blocks {
+            if let Some(&start) = block.starts.get(remaining) {
+                return newick::parse(Cursor::new(&self.source, start), &block.translation);
+            }
+            remaining -= block.starts.len();
+        }
+        Err(self.source.error(
+            format_args!("there is no tree number {}", index.saturating_add(1)),
+            format_args!("Choose a tree from 1 to {}.", self.len()),
+        ))
+    }
+}
