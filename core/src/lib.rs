@@ -1,2 +1,37 @@
-//! Core.
+//! Bayesian inference for stochastic processes on trees, without `std`, allocation or panics.
+//!
+//! The same code runs on a desktop and on a Cortex-M, in `f32` or `f64`, and a seeded run gives the
+//! same bits on both. Algorithms work on storage that the caller lends through an [`Arena`].
+//!
+//! Each layer uses only those above it in this list:
+//!
+//! | Layer | Its job |
+//! |---|---|
+//! | [`math`] | Scalars and vector lanes, elementary functions, small linear algebra |
+//! | [`random`] | Streams keyed by seed, chain and purpose |
+//! | [`infer`] | Targets, parameters and priors, Metropolis-Hastings |
+//! | [`tree`] | Topology, sweeps, and the order in which a likelihood merges subtrees |
+//! | [`bffg`] | Backward filtering and forward guiding with linear Gaussian edges |
+//! | [`model`] | Named models, with their parameters and their fast likelihoods |
+//! | [`job`] | Data, model, priors and settings as one value; its run and its digest |
+//!
+//! To sample a density of your own, start at [`infer::Adaptive`]. To compute on a tree, start at
+//! [`tree::Tree`] and [`bffg::LinearTree`].
+
 #![no_std]
+#![forbid(unsafe_code)]
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod arena;
+pub mod bffg;
+mod error;
+pub mod infer;
+pub mod job;
+pub mod math;
+pub mod model;
+pub mod random;
+pub mod tree;
+
+pub use arena::Arena;
+pub use error::{Error, Result};
+pub use nalgebra;

@@ -1,0 +1,57 @@
+//! The normalising constant of a filter.
+
+use crate::math::{Lanes, Product, Real};
+
+/// ln 2π.
+pub(crate) const LN_TWO_PI: f64 = 1.837_877_066_409_345_6;
+
+/// The log density of independent normal residuals, with one logarithm for all of them.
+#[derive(Clone, Copy)]
+pub struct Evidence<L: Lanes> {
+    variances: Product<L>,
+    /// Squares are summed in short runs, and the runs with compensation. A plain `f32` sum over a
+    /// large tree would be noisier than the differences that a sampler has to see.
+    run: L,
+    squares: L,
+    lost: L,
+}
+
+impl<L: Lanes> Evidence<L> {
+    /// No residual yet.
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { variances: Product::new(), run: L::zero(), squares: L::zero(), lost: L::zero() }
+    }
+
+    /// Adds a residual, given its variance and its square divided by that variance.
+    #[inline(always)]
+    pub fn add(&mut self, variance: L, standardised_square: L) {
+        self.run += standardised_square;
+        if self.variances.times(variance) {
+            let run = self.run + self.lost;
+            let squares = self.squares + run;
+            (self.run, self.squares, self.lost) = (L::zero(), squares, run - (squares - self.squares));
+        }
+    }
+
+    /// The log density. It is not finite if some residual had no variance.
+    #[inline(always)]
+    pub fn log_density(&self) -> L {
+        self.log_density_of_columns(1)
+    }
+
+    /// The log density, if each addition stood for `columns` residuals of one variance.
+    #[inline(always)]
+    pub fn log_density_of_columns(&self, columns: usize) -> L {
+        let count = |count| L::splat(L::Real::from_count(count));
+        let normaliser = self.variances.ln() + count(self.variances.factors()) * L::of(LN_TWO_PI);
+        L::of(-0.5) * (count(columns) * normaliser + (self.squares + (self.run + self.lost)))
+    }
+}
+
+impl<L: Lanes> Default for Evidence<L> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::new()
+    }
+}

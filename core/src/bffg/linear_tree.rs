@@ -1,0 +1,112 @@
+//! A linear Gaussian process on a whole tree.
+
+use nalgebra::SVector;
+
+use super::{Evidence, Gaussian, Message, Transition};
+use crate::math::Real;
+use crate::random::Stream;
+use crate::tree::{Edge, Tree};
+use crate::{Error, Result};
+
+/// A tree, the distribution of its root, and a [`Transition`] for each edge.
+///
+/// Every slice has one element a node.
+///
+/// ```
+/// use rootward_core::bffg::{Gaussian, LinearTree, Message, Transition};
+/// use rootward_core::nalgebra::{Matrix1, Vector1};
+/// use rootward_core::tree::{Edge, Tree};
+///
+/// // Brownian motion from 0, along a stem and then to two tips.
+/// let process = LinearTree {
+///     tree: Tree::new(&[0, 0, 1, 1], &[0.0, 1.0, 1.0, 1.0])?,
+///     root: Gaussian::point(Vector1::new(0.0)),
+///     transition: |edge: Edge<f64>| Transition::noise(Matrix1::new(edge.length)),
+/// };
+/// let mut messages = [f64::NAN, f64::NAN, 1.0, 2.0].map(|value| Message::exact(&Vector1::new(value)));
+/// let log_likelihood = process.filter(&mut messages)?;
+/// assert!((log_likelihood + 3.3871832).abs() < 1e-7);
+///
+/// let mut states = [process.root; 4];
+/// process.smooth(&messages, &mut states)?;
+/// assert!((states[1].mean[0] - 1.0).abs() < 1e-15 && (states[1].covariance[0] - 1.0 / 3.0).abs() < 1e-15);
+/// # Ok::<(), rootward_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct LinearTree<'a, T: Real, F, const D: usize> {
+    /// The tree.
+    pub tree: Tree<'a, T>,
+    /// The root's prior; a [`Gaussian::point`] if it is fixed.
+    pub root: Gaussian<T, D>,
+    /// Gives each edge's transition.
+    pub transition: F,
+}
+
+impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_, T, F, D> {
+    /// Draws the state of every node, with no data.
+    pub fn simulate(&self, states: &mut [SVector<T, D>], stream: &mut Stream) -> Result<()> {
+        self.descend(self.root, states, stream, &self.transition)
+    }
+
+    /// The backward filter. `messages` come in as each node's own observation, and go out as the
+    /// likelihood of all at or below it. Returns the log-likelihood, constants included: minus
+    /// infinity if the data have no density.
+    pub fn filter(&self, messages: &mut [Message<T, D>]) -> Result<T> {
+        let mut evidence = Evidence::new();
+        self.tree.up(messages, |parent, child, edge| {
+            let mut message = *child;
+            message.pull_back(&(self.transition)(edge));
+            parent.fuse(&message, &mut evidence);
+        })?;
+        let mut top = self.top(messages)?;
+        top.pull_back(&Transition::noise(self.root.covariance));
+        top.evaluate(&self.root.mean, &mut evidence);
+        Ok(evidence.log_density().or_impossible())
+    }
+
+    /// Draws the states of all nodes jointly, given the data in the filtered `messages`.
+    pub fn draw(
+        &self,
+        messages: &[Message<T, D>],
+        states: &mut [SVector<T, D>],
+        stream: &mut Stream,
+    ) -> Result<()> {
+        self.descend(self.guided_root(messages)?, states, stream, |edge| self.guided(edge, messages))
+    }
+
+    /// The exact mean and covariance of every node, given the data in the filtered `messages`.
+    pub fn smooth(&self, messages: &[Message<T, D>], states: &mut [Gaussian<T, D>]) -> Result<()> {
+        if let Some(root) = states.first_mut() {
+            *root = self.guided_root(messages)?;
+        }
+        self.tree
+            .down(states, |parent, child, edge| *child = self.guided(edge, messages).push_forward(parent))
+    }
+
+    fn descend(
+        &self,
+        root: Gaussian<T, D>,
+        states: &mut [SVector<T, D>],
+        stream: &mut Stream,
+        transition: impl Fn(Edge<T>) -> Transition<T, D>,
+    ) -> Result<()> {
+        if let Some(state) = states.first_mut() {
+            *state = root.draw(stream);
+        }
+        self.tree.down(states, |parent, child, edge| *child = transition(edge).given(parent).draw(stream))
+    }
+
+    fn top(&self, messages: &[Message<T, D>]) -> Result<Message<T, D>> {
+        Error::unless_length(self.tree.nodes(), messages.len())?;
+        messages.first().copied().ok_or(Error::Tree { node: 0 })
+    }
+
+    fn guided_root(&self, messages: &[Message<T, D>]) -> Result<Gaussian<T, D>> {
+        Ok(Transition::noise(self.root.covariance).guide(&self.top(messages)?).given(&self.root.mean))
+    }
+
+    fn guided(&self, edge: Edge<T>, messages: &[Message<T, D>]) -> Transition<T, D> {
+        let transition = (self.transition)(edge);
+        messages.get(edge.child.index()).map_or(transition, |message| transition.guide(message))
+    }
+}

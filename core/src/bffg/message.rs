@@ -1,0 +1,360 @@
+//! The likelihood of the data below a node, in a square-root form.
+
+use nalgebra::{SMatrix, SVector};
+
+use super::{Evidence, Transition};
+use crate::math::{Lanes, Real, small};
+
+/// What is known of the coefficients. It depends on the data alone, so all lanes share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    /// Each row picks one coordinate.
+    Selection = 0,
+    /// Each row has the pivot 1, and is 0 at the coordinates that have no row.
+    Unit = 1,
+    /// Coordinates have been mixed, and a pivot may be anything, even 0.
+    Mixed = 2,
+}
+
+/// A function g(x) of a node's state, held as up to `D` independent readings of it.
+///
+/// Row i says that `values[i]` is a·x plus normal noise of `variances[i]`, where a is 0 before its
+/// pivot i. A coordinate that nothing is known of has no row, and one that is known exactly has
+/// variance 0. No large terms cancel, so data far from zero lose nothing. `D` is at most 32.
+///
+/// ```
+/// use rootward_core::bffg::{Evidence, Message, Transition};
+/// use rootward_core::nalgebra::{Matrix2, Vector2};
+///
+/// // One trait is observed exactly, the other is missing.
+/// let mut message = Message::exact(&Vector2::new(1.5, f64::NAN));
+/// message.pull_back(&Transition::noise(Matrix2::new(2.0, 0.5, 0.5, 1.0)));
+/// let view = message.canonical().unwrap();
+/// assert_eq!((view.f, view.h), (Vector2::new(0.75, 0.0), Matrix2::new(0.5, 0.0, 0.0, 0.0)));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Message<L: Lanes, const D: usize> {
+    rows: [Row<L, D>; D],
+    /// One bit for each row that is in use.
+    present: u32,
+    form: Form,
+}
+
+/// One reading: `value` is `coefficients`·x plus noise of this `variance`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Row<L: Lanes, const D: usize> {
+    pub(super) coefficients: SVector<L, D>,
+    pub(super) value: L,
+    pub(super) variance: L,
+}
+
+/// A message as exp(c + F'x - x'Hx/2).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Canonical<T: Real, const D: usize> {
+    /// The constant, without what has gone into the [`Evidence`].
+    pub c: T,
+    /// The linear term.
+    pub f: SVector<T, D>,
+    /// The precision.
+    pub h: SMatrix<T, D, D>,
+}
+
+impl<L: Lanes, const D: usize> Row<L, D> {
+    #[inline(always)]
+    fn empty() -> Self {
+        Self { coefficients: small::zeros(), value: L::zero(), variance: L::zero() }
+    }
+
+    /// The coefficients from `start` on, times those of `vector`.
+    #[inline(always)]
+    fn dot(&self, start: usize, vector: impl Fn(usize) -> L) -> L {
+        let mut sum = self.coefficients[start] * vector(start);
+        for j in start + 1..D {
+            sum += self.coefficients[j] * vector(j);
+        }
+        sum
+    }
+
+    /// Adds `factor` times `other`, in the value and in the coefficients from `start` on.
+    #[inline(always)]
+    fn add(&mut self, factor: L, other: &Self, start: usize) {
+        for j in start..D {
+            self.coefficients[j] += factor * other.coefficients[j];
+        }
+        self.value += factor * other.value;
+    }
+
+    /// Swaps the rows in the lanes where `other` says more of coordinate `j`, which keeps all that
+    /// follows well scaled. Returns the multiple of this row that cancels `other` at `j`.
+    #[inline(always)]
+    fn pivot(&mut self, other: &mut Self, j: usize) -> L {
+        let (mine, theirs) = (self.coefficients[j], other.coefficients[j]);
+        let (ratio, reverse) = (theirs / mine, mine / theirs);
+        let stay = (ratio * ratio * self.variance).at_most(other.variance);
+        for k in j..D {
+            swap_unless(stay, &mut self.coefficients[k], &mut other.coefficients[k]);
+        }
+        swap_unless(stay, &mut self.value, &mut other.value);
+        swap_unless(stay, &mut self.variance, &mut other.variance);
+        L::select(theirs.equals(L::zero()), L::zero(), L::select(stay, ratio, reverse))
+    }
+
+    /// A Kalman update of this row by `other`, which becomes their residual, free of coordinate `j`.
+    #[inline(always)]
+    fn eliminate(&mut self, other: &mut Self, j: usize, form: Form) {
+        let ratio = if form == Form::Mixed { self.pivot(other, j) } else { other.coefficients[j] };
+        let shared = ratio * self.variance;
+        let total = other.variance + ratio * shared;
+        let inverse = total.pseudo_inverse();
+        other.add(-ratio, self, j + 1);
+        other.coefficients[j] = L::zero();
+        self.add(shared * inverse, other, j + 1);
+        self.variance *= L::select(total.equals(L::zero()), L::one(), other.variance * inverse);
+        other.variance = total;
+    }
+}
+
+#[inline(always)]
+pub(super) fn swap_unless<L: Lanes>(stay: L::Mask, first: &mut L, second: &mut L) {
+    (*first, *second) = (L::select(stay, *first, *second), L::select(stay, *second, *first));
+}
+
+impl<L: Lanes, const D: usize> Message<L, D> {
+    /// How many elements [`store`](Self::store) writes at most.
+    pub const WIDTH: usize = 1 + D * (D + 2);
+
+    /// The message of no data: g(x) = 1.
+    #[inline(always)]
+    pub fn unknown() -> Self {
+        const { assert!(D <= 32, "a message has at most 32 coordinates") };
+        Self { rows: [Row::empty(); D], present: 0, form: Form::Selection }
+    }
+
+    /// Becomes the message of independent readings: `reading(i)` is the value and the variance of
+    /// coordinate i, or `None` if it is missing.
+    #[inline(always)]
+    pub fn set_readings(&mut self, mut reading: impl FnMut(usize) -> Option<(L, L)>) {
+        (self.present, self.form) = (0, Form::Selection);
+        for i in 0..D {
+            if let Some((value, variance)) = reading(i) {
+                self.rows[i] = Row { value, variance, ..Row::empty() };
+                self.rows[i].coefficients[i] = L::one();
+                self.present |= 1 << i;
+            }
+        }
+    }
+
+    /// Turns the message of a child into its message to the parent, p ↦ E[g(child) | p].
+    #[inline(always)]
+    pub fn pull_back(&mut self, transition: &Transition<L, D>) {
+        self.spread(&transition.covariance);
+        if let Some(shift) = &transition.shift {
+            for i in 0..D {
+                if self.has(i) {
+                    self.rows[i].value -= self.rows[i].dot(
+                        i,
+                        #[inline(always)]
+                        |j| shift[j],
+                    );
+                }
+            }
+        }
+        if let Some(map) = &transition.map {
+            self.mix(map);
+        }
+    }
+
+    /// Multiplies by `other`. Where both speak of the same thing, their disagreement is `evidence`.
+    #[inline(always)]
+    pub fn fuse(&mut self, other: &Self, evidence: &mut Evidence<L>) {
+        if other.present == 0 {
+            return;
+        }
+        self.form = self.form.max(other.form);
+        // Last row first: then, unless mixed, a row's later coordinates all have their pivots.
+        for i in (0..D).rev() {
+            if other.has(i)
+                && let Some((value, variance)) = self.absorb(other.rows[i], i)
+            {
+                evidence.add(variance, value * (value / variance));
+            }
+        }
+    }
+
+    /// Adds ln g(`state`) to `evidence`.
+    #[inline(always)]
+    pub fn evaluate(&self, state: &SVector<L, D>, evidence: &mut Evidence<L>) {
+        for i in 0..D {
+            if self.has(i) {
+                let row = &self.rows[i];
+                let residual = row.value
+                    - row.dot(
+                        i,
+                        #[inline(always)]
+                        |j| state[j],
+                    );
+                evidence.add(row.variance, residual * (residual / row.variance));
+            }
+        }
+    }
+
+    /// Writes the message into [`WIDTH`](Self::WIDTH) elements of plain storage. `D` is at most 16.
+    #[inline(always)]
+    pub fn store(&self, slot: &mut [L]) -> Option<()> {
+        const { assert!(D <= 16, "the shape of a stored message must fit in an f32") };
+        let (shape, slot) = slot.get_mut(..Self::WIDTH)?.split_first_mut()?;
+        *shape = L::splat(L::Real::from_count((self.present << 2 | self.form as u32) as usize));
+        for i in 0..D {
+            if self.has(i) {
+                let (row, slot) = (&self.rows[i], slot.get_mut(i * (D + 2)..(i + 1) * (D + 2))?);
+                for j in i..D {
+                    slot[j] = row.coefficients[j];
+                }
+                (slot[D], slot[D + 1]) = (row.value, row.variance);
+            }
+        }
+        Some(())
+    }
+
+    /// Reads what [`store`](Self::store) wrote.
+    #[inline(always)]
+    pub fn load(&mut self, slot: &[L]) -> Option<()> {
+        let (shape, slot) = slot.get(..Self::WIDTH)?.split_first()?;
+        let shape = shape.lane(0).to_count() as u32;
+        (self.present, self.form) =
+            (shape >> 2, *[Form::Selection, Form::Unit, Form::Mixed].get(shape as usize & 3)?);
+        for i in 0..D {
+            if self.has(i) {
+                let (row, slot) = (&mut self.rows[i], slot.get(i * (D + 2)..(i + 1) * (D + 2))?);
+                for j in i..D {
+                    row.coefficients[j] = slot[j];
+                }
+                (row.value, row.variance) = (slot[D], slot[D + 1]);
+            }
+        }
+        Some(())
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = &Row<L, D>> {
+        self.rows.iter().enumerate().filter(|&(i, _)| self.has(i)).map(|(_, row)| row)
+    }
+
+    #[inline(always)]
+    fn has(&self, row: usize) -> bool {
+        self.present >> row & 1 == 1
+    }
+
+    /// Adds noise of `covariance` to the state. That correlates the rows, so they are made
+    /// independent again, by elimination from the last, which keeps the triangle and its pivots.
+    #[inline(always)]
+    fn spread(&mut self, covariance: &SMatrix<L, D, D>) {
+        let mut joint = *covariance;
+        for i in 0..D {
+            if self.has(i) {
+                if self.form != Form::Selection {
+                    let mut half: SVector<L, D> = small::zeros();
+                    for k in i..D {
+                        half[k] = self.rows[i].dot(
+                            i,
+                            #[inline(always)]
+                            |j| covariance[(j, k)],
+                        );
+                    }
+                    for l in i..D {
+                        joint[(l, i)] = self.rows[l].dot(
+                            l,
+                            #[inline(always)]
+                            |k| half[k],
+                        );
+                    }
+                }
+                joint[(i, i)] += self.rows[i].variance;
+            }
+        }
+        for l in (0..D).rev() {
+            if self.has(l) {
+                self.rows[l].variance = joint[(l, l)].raised_to(L::zero());
+                if self.present & ((1 << l) - 1) == 0 {
+                    break;
+                }
+                let (last, inverse) = (self.rows[l], joint[(l, l)].pseudo_inverse());
+                for i in 0..l {
+                    if self.has(i) {
+                        let factor = joint[(l, i)] * inverse;
+                        self.rows[i].add(-factor, &last, l);
+                        for m in i..l {
+                            let explained = factor * joint[(l, m)];
+                            joint[(m, i)] -= explained;
+                        }
+                    }
+                }
+            }
+        }
+        self.form = self.form.max(Form::Unit);
+    }
+
+    /// Substitutes `map` p for the state, and restores the triangle.
+    #[inline(always)]
+    fn mix(&mut self, map: &SMatrix<L, D, D>) {
+        let before = *self;
+        (self.present, self.form) = (0, Form::Mixed);
+        for i in 0..D {
+            if before.has(i) {
+                let mut row = before.rows[i];
+                for k in 0..D {
+                    row.coefficients[k] = before.rows[i].dot(
+                        i,
+                        #[inline(always)]
+                        |j| map[(j, k)],
+                    );
+                }
+                self.absorb(row, 0);
+            }
+        }
+    }
+
+    /// Takes in a row that is 0 before `start`. If no pivot is free for it, returns the value and
+    /// variance of what is left of it, which does not depend on the state.
+    #[inline(always)]
+    fn absorb(&mut self, mut row: Row<L, D>, start: usize) -> Option<(L, L)> {
+        for j in start..D {
+            if self.has(j) {
+                self.rows[j].eliminate(&mut row, j, self.form);
+            } else if j == start || self.form == Form::Mixed {
+                self.rows[j] = row;
+                self.present |= 1 << j;
+                return None;
+            }
+        }
+        Some((row.value, row.variance))
+    }
+}
+
+impl<T: Real, const D: usize> Message<T, D> {
+    /// The message of an exact observation. NaN marks a missing coordinate.
+    pub fn exact(values: &SVector<T, D>) -> Self {
+        let mut message = Self::unknown();
+        message.set_readings(|i| (!values[i].is_nan()).then_some((values[i], T::zero())));
+        message
+    }
+
+    /// The message of an observation with normal noise. NaN marks a missing coordinate.
+    pub fn noisy(values: &SVector<T, D>, noise: &SMatrix<T, D, D>) -> Self {
+        let mut message = Self::exact(values);
+        message.spread(noise);
+        message
+    }
+
+    /// The canonical form, unless something is known exactly, which it cannot hold.
+    pub fn canonical(&self) -> Option<Canonical<T, D>> {
+        let mut at_zero = Evidence::new();
+        self.evaluate(&small::zeros(), &mut at_zero);
+        let mut view = Canonical { c: at_zero.log_density(), f: small::zeros(), h: small::zeros() };
+        for row in self.rows() {
+            let weights = small::scaled(&row.coefficients, T::one() / row.variance);
+            small::add(&mut view.f, &small::scaled(&weights, row.value));
+            small::add(&mut view.h, &small::from_fn(|i, j| weights[i] * row.coefficients[j]));
+        }
+        view.c.is_finite().then_some(view)
+    }
+}

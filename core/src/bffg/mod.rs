@@ -1,0 +1,20 @@
+//! Backward filtering, forward guiding, for linear Gaussian edges.
+//!
+//! A [`Message`] is the likelihood of the data below a node, as a function of the node's state.
+//! Going up, a message is pulled back along each edge's [`Transition`], and messages that meet are
+//! fused; what no longer depends on the state goes into the [`Evidence`]. Going down, the message
+//! below an edge guides its transition toward the data. [`LinearTree`] does both for a whole tree.
+
+mod evidence;
+mod guide;
+mod linear_tree;
+mod message;
+mod scalar;
+mod transition;
+
+pub use evidence::Evidence;
+pub(crate) use evidence::LN_TWO_PI;
+pub use linear_tree::LinearTree;
+pub use message::{Canonical, Message};
+pub use scalar::{Blend, ScalarMessage};
+pub use transition::{Gaussian, Transition};

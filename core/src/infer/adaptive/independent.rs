@@ -1,0 +1,111 @@
+//! Proposals from a Student t that ignore the current state, and so can be evaluated ahead.
+
+use crate::infer::frame::Frame;
+use crate::infer::{Move, Start, Target};
+use crate::math::Real;
+use crate::math::slices::{at, copy, dot, part, part_mut, scale};
+use crate::random::{Purpose, Stream};
+use crate::{Arena, Result};
+
+/// A queue of one batch of proposals.
+#[derive(Debug)]
+pub(super) struct Independent<'a, T> {
+    stream: Stream,
+    /// The draws in the frame's coordinates. They are kept so that a new frame can reuse those not
+    /// yet proposed; otherwise the size of a batch would show in the stream.
+    draws: &'a mut [T],
+    points: &'a mut [T],
+    densities: &'a mut [T],
+    next: usize,
+    evaluated: bool,
+    /// The log density of proposing the current state, where that is known.
+    backward: Option<T>,
+    /// The same for the last candidate.
+    forward: T,
+}
+
+impl<'a, T: Real> Independent<'a, T> {
+    pub(super) const fn room(dimension: usize, batch: usize) -> usize {
+        batch * (2 * dimension + 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn new(start: &Start<'_, T>, batch: usize, arena: &mut Arena<'a, T>) -> Result<Self> {
+        Ok(Self {
+            draws: arena.take(batch * start.centre.len())?,
+            points: arena.take(batch * start.centre.len())?,
+            densities: arena.take(batch)?,
+            next: batch,
+            evaluated: false,
+            backward: None,
+            forward: T::zero(),
+            stream: Stream::new(start.seed, start.chain, Purpose::Independent),
+        })
+    }
+
+    pub(super) fn propose(
+        &mut self,
+        frame: &Frame<'_, T>,
+        from: &[T],
+        to: &mut [T],
+        target: &mut dyn Target<T>,
+        scratch: &mut [T],
+    ) -> Move<T> {
+        let dimension = from.len();
+        if self.next >= self.densities.len() {
+            self.draw(dimension);
+        }
+        if !self.evaluated {
+            self.evaluate(frame, target);
+        }
+        copy(to, part(self.points, self.next * dimension, dimension));
+        let log_density = at(self.densities, self.next);
+        self.next += 1;
+        self.forward = log_t_density(frame, to, scratch);
+        let backward = *self.backward.get_or_insert_with(|| log_t_density(frame, from, scratch));
+        Move::new(self.forward, backward).evaluated(log_density)
+    }
+
+    /// The chain has moved, to this proposal's last candidate or by some other move.
+    pub(super) fn moved(&mut self, to_candidate: bool) {
+        self.backward = to_candidate.then_some(self.forward);
+    }
+
+    /// The frame has changed.
+    pub(super) fn forget_frame(&mut self) {
+        (self.evaluated, self.backward) = (false, None);
+    }
+
+    fn draw(&mut self, dimension: usize) {
+        let terms = half_freedom(dimension);
+        for index in 0..self.densities.len() {
+            let z = part_mut(self.draws, index * dimension, dimension);
+            self.stream.fill_normal(z);
+            scale(z, (T::from_count(terms) / self.stream.erlang(terms)).sqrt());
+        }
+        (self.next, self.evaluated) = (0, false);
+    }
+
+    fn evaluate(&mut self, frame: &Frame<'_, T>, target: &mut dyn Target<T>) {
+        let dimension = frame.dimension();
+        for index in 0..self.densities.len() {
+            let point = part_mut(self.points, index * dimension, dimension);
+            copy(point, frame.centre);
+            frame.shift(point, T::one(), part(self.draws, index * dimension, dimension));
+        }
+        target.log_densities(self.points, self.densities);
+        self.evaluated = true;
+    }
+}
+
+/// Half the degrees of freedom. They grow with the dimension, since the one random radius of a t
+/// misses the thin shell in which a normal of many dimensions lies.
+fn half_freedom(dimension: usize) -> usize {
+    (3 + dimension / 3).min(16)
+}
+
+fn log_t_density<T: Real>(frame: &Frame<'_, T>, point: &[T], z: &mut [T]) -> T {
+    frame.standardise(point, z);
+    let freedom = T::from_count(2 * half_freedom(point.len()));
+    T::of(-0.5) * (freedom + T::from_count(point.len())) * (T::one() + dot(z, z) / freedom).ln()
+}

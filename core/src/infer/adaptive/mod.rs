@@ -1,0 +1,196 @@
+//! The default proposal, which tunes itself in warm-up and then freezes.
+
+mod hamiltonian;
+mod independent;
+mod moments;
+mod step_size;
+
+use hamiltonian::Leapfrog;
+use independent::Independent;
+use moments::Moments;
+use step_size::StepSize;
+
+use super::frame::Frame;
+use super::newton::Newton;
+use super::probe::Probe;
+use super::{Context, Move, Outcome, Proposal, Start, Tally, WarmUp};
+use crate::math::Real;
+use crate::math::slices::copy;
+use crate::{Arena, Error, Result};
+
+/// The most Newton iterations, and the largest share of warm-up that they may take.
+const MOST_CLIMBS: (u32, u32) = (100, 10);
+/// The frame is fitted anew to the states seen at these twentieths of warm-up. The rest of warm-up
+/// tunes step sizes for the last fit.
+const REFITS: [u32; 4] = [3, 6, 10, 18];
+/// Below this acceptance rate of independent proposals, Hamiltonian moves take over.
+const POOR_ACCEPTANCE: f64 = 0.3;
+/// One move in this many is a random walk. It costs about as much as the others do in lanes.
+const WALK_PERIOD: u32 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Climb,
+    Independent,
+    Walk,
+    Hamiltonian,
+}
+
+/// A proposal that needs no tuning.
+///
+/// Warm-up first climbs to a mode by Newton's method, then corrects that normal approximation from
+/// the states that it visits. Most moves are independent draws from a Student t with this shape,
+/// evaluated ahead in batches. A random walk is mixed in for safety; where the t fits badly,
+/// Hamiltonian moves on finite differences replace it. All is frozen when warm-up ends.
+///
+/// ```
+/// use rootward_core::Arena;
+/// use rootward_core::infer::{Adaptive, Chain, FnTarget, Schedule, Start};
+///
+/// // Scales a million apart, which the user need not know.
+/// let mut target = FnTarget::new(2, |x: &[f64]| -0.5 * (1e6 * x[0] * x[0] + 1e-6 * x[1] * x[1]));
+/// let mut storage = [0.0; Chain::<f64>::room(2) + Adaptive::<f64>::room(2, 1)];
+/// let mut arena = Arena::new(&mut storage);
+/// let start = Start { seed: 1, chain: 0, centre: &[0.0; 2], spread: &[2.0; 2] };
+/// let schedule = Schedule { burn_in: Adaptive::<f64>::burn_in(2), thin: 1 };
+/// let mut chain = Chain::new(&mut target, &start, schedule, &mut arena)?;
+/// let mut proposal = Adaptive::new(&start, 1, &mut arena)?;
+/// while chain.draws() < 1000 {
+///     chain.step(&mut target, &mut proposal);
+/// }
+/// assert!(chain.tally().rate::<f64>() > 0.6);
+/// # Ok::<(), rootward_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Adaptive<'a, T> {
+    frame: Frame<'a, T>,
+    probe: Probe<'a, T>,
+    moments: Moments<'a, T>,
+    independent: Independent<'a, T>,
+    /// Scratch for one vector in the frame's coordinates.
+    z: &'a mut [T],
+    walk: StepSize<T>,
+    leapfrog: StepSize<T>,
+    /// The move that is mixed with the independent ones, or `Climb` before any.
+    partner: Kind,
+    last: Kind,
+    turn: u32,
+    /// Independent moves since the last refit.
+    recent: Tally,
+}
+
+impl<'a, T: Real> Adaptive<'a, T> {
+    /// The elements that it takes, for a target with this dimension and [`batch`](super::Target::batch).
+    pub const fn room(dimension: usize, batch: usize) -> usize {
+        Frame::<T>::room(dimension)
+            + Probe::<T>::room(dimension, batch)
+            + Moments::<T>::room(dimension)
+            + Independent::<T>::room(dimension, batch)
+            + dimension
+    }
+
+    /// A warm-up that is long enough for most targets of this dimension. Large ones get fewer
+    /// steps, because their Hamiltonian moves do much more in each.
+    pub const fn burn_in(dimension: usize) -> u32 {
+        if dimension <= 24 { 500 + 150 * dimension as u32 } else { 1000 }
+    }
+
+    /// The proposal for the chain with this `start`, whose spread is the first guess of the
+    /// target's width. `batch` proposals are evaluated at a time; the draws do not depend on it.
+    #[inline(always)]
+    pub fn new(start: &Start<'_, T>, batch: usize, arena: &mut Arena<'a, T>) -> Result<Self> {
+        let (dimension, batch) = (start.centre.len(), batch.max(1));
+        Error::unless_length(dimension, start.spread.len())?;
+        arena.require(Self::room(dimension, batch))?;
+        let root = T::from_count(dimension).sqrt();
+        Ok(Self {
+            frame: Frame::new(start.centre, start.spread, arena)?,
+            probe: Probe::new(dimension, batch, arena)?,
+            moments: Moments::new(dimension, arena)?,
+            independent: Independent::new(start, batch, arena)?,
+            z: arena.take(dimension)?,
+            walk: StepSize::new(T::of(2.38) / root, T::of(0.3)),
+            leapfrog: StepSize::new(T::one() / root.sqrt(), T::of(0.75)),
+            partner: Kind::Climb,
+            last: Kind::Climb,
+            turn: 0,
+            recent: Tally::default(),
+        })
+    }
+
+    /// One Newton iteration, as a move that is always accepted. Only warm-up may do that.
+    fn climb(&mut self, from: &[T], to: &mut [T], context: &mut Context<'_, T>, warm_up: WarmUp) -> Move<T> {
+        copy(self.frame.centre, from);
+        let (curvature, ahead) = self.moments.lend();
+        let mut newton =
+            Newton { frame: &mut self.frame, probe: &mut self.probe, curvature, slope: self.z, ahead };
+        // In many dimensions cross terms cost far more than the rest, so they are reused.
+        let cross = (warm_up.step + 1).is_multiple_of(1 + from.len() as u32 / 16);
+        let ascent = newton.iterate(context.target, context.log_density, T::of(0.5), cross);
+        let arrived = ascent.shape_settled && ascent.log_density - context.log_density < T::of(0.1);
+        if arrived || warm_up.step + 1 >= MOST_CLIMBS.0.min(warm_up.steps / MOST_CLIMBS.1) {
+            self.partner = Kind::Walk;
+            self.moments.clear();
+        }
+        copy(to, self.frame.centre);
+        Move::symmetric().evaluated(ascent.log_density)
+    }
+
+    /// Moves follow a fixed cycle, so the choice needs no random number.
+    fn next_kind(&mut self) -> Kind {
+        self.turn = self.turn.wrapping_add(1);
+        match self.partner {
+            Kind::Hamiltonian if self.turn.is_multiple_of(2) => Kind::Hamiltonian,
+            _ if self.turn.is_multiple_of(WALK_PERIOD) => Kind::Walk,
+            _ => Kind::Independent,
+        }
+    }
+
+    fn learn(&mut self, outcome: &Outcome<'_, T>, warm_up: WarmUp) {
+        match self.last {
+            Kind::Climb => return,
+            Kind::Independent => self.recent.record(outcome.accepted),
+            Kind::Walk => self.walk.learn(outcome.log_ratio),
+            Kind::Hamiltonian => self.leapfrog.learn(outcome.log_ratio),
+        }
+        self.frame.standardise(outcome.state, self.z);
+        self.moments.add(self.z, outcome.accepted);
+        if REFITS.iter().any(|&twentieths| warm_up.step == warm_up.steps / 20 * twentieths) {
+            self.moments.refit(&mut self.frame, self.z);
+            self.independent.forget_frame();
+            let poor = self.recent.rate::<T>() < T::of(POOR_ACCEPTANCE);
+            self.partner = if poor { Kind::Hamiltonian } else { Kind::Walk };
+            self.recent = Tally::default();
+            self.walk.loosen();
+            self.leapfrog.loosen();
+        }
+    }
+}
+
+impl<T: Real> Proposal<T> for Adaptive<'_, T> {
+    fn propose(&mut self, from: &[T], to: &mut [T], context: &mut Context<'_, T>) -> Move<T> {
+        if let (Kind::Climb, Some(warm_up)) = (self.partner, context.warm_up) {
+            return self.climb(from, to, context, warm_up);
+        }
+        self.last = self.next_kind();
+        if self.last == Kind::Independent {
+            return self.independent.propose(&self.frame, from, to, context.target, self.z);
+        }
+        context.stream.fill_normal(self.z);
+        if self.last == Kind::Hamiltonian {
+            let mut leapfrog = Leapfrog { frame: &self.frame, probe: &mut self.probe, momentum: self.z };
+            return leapfrog.propose(to, self.leapfrog.size(), context);
+        }
+        self.frame.shift(to, self.walk.size(), self.z);
+        Move::symmetric()
+    }
+
+    fn observe(&mut self, outcome: &Outcome<'_, T>) {
+        if outcome.accepted {
+            self.independent.moved(self.last == Kind::Independent);
+        }
+        if let Some(warm_up) = outcome.warm_up {
+            self.learn(outcome, warm_up);
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! A step size that seeks an acceptance rate.
+
+use crate::math::Real;
+
+/// Robbins-Monro on the logarithm of a step size.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StepSize<T> {
+    size: T,
+    goal: T,
+    /// The weight of experience, which damps each new correction.
+    inertia: T,
+}
+
+impl<T: Real> StepSize<T> {
+    const FIRST_INERTIA: f64 = 3.0;
+
+    pub(super) fn new(size: T, goal: T) -> Self {
+        Self { size, goal, inertia: T::of(Self::FIRST_INERTIA) }
+    }
+
+    pub(super) fn size(&self) -> T {
+        self.size
+    }
+
+    pub(super) fn learn(&mut self, log_ratio: T) {
+        let chance = log_ratio.lowered_to(T::zero()).or_impossible().exp();
+        self.size *= ((chance - self.goal) / self.inertia).exp();
+        self.inertia += T::of(0.25);
+    }
+
+    /// Forgets most experience, because the frame that it was gained in has changed.
+    pub(super) fn loosen(&mut self) {
+        self.inertia = self.inertia.lowered_to(T::of(2.0 * Self::FIRST_INERTIA));
+    }
+}

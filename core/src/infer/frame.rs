@@ -1,0 +1,62 @@
+//! Coordinates in which a target looks like a standard normal.
+
+use crate::math::Real;
+use crate::math::slices::{Square, add_scaled, at, copy, part, part_mut, put};
+use crate::{Arena, Result};
+
+/// A centre and one axis for each coordinate: the point at z is centre + Σ z_k axis_k.
+#[derive(Debug)]
+pub(super) struct Frame<'a, T> {
+    pub(super) centre: &'a mut [T],
+    /// One axis a row. Upper triangular, so that the way back to z is a substitution.
+    pub(super) axes: Square<'a, T>,
+}
+
+impl<'a, T: Real> Frame<'a, T> {
+    pub(super) const fn room(dimension: usize) -> usize {
+        dimension * (dimension + 1)
+    }
+
+    /// Axes along the coordinates. A length that is not positive counts as 1.
+    pub(super) fn new(centre: &[T], lengths: &[T], arena: &mut Arena<'a, T>) -> Result<Self> {
+        let dimension = centre.len();
+        let mut frame = Self {
+            centre: arena.take(dimension)?,
+            axes: Square::new(arena.take(dimension * dimension)?, dimension),
+        };
+        copy(frame.centre, centre);
+        frame.axes.clear();
+        for (k, &length) in lengths.iter().enumerate() {
+            frame.axes.set(k, k, if length > T::zero() { length } else { T::one() });
+        }
+        Ok(frame)
+    }
+
+    pub(super) fn dimension(&self) -> usize {
+        self.centre.len()
+    }
+
+    /// Moves `point` by `distance` along one axis.
+    pub(super) fn slide(&self, point: &mut [T], axis: usize, distance: T) {
+        let length = self.dimension().saturating_sub(axis);
+        add_scaled(part_mut(point, axis, length), distance, part(self.axes.row(axis), axis, length));
+    }
+
+    /// Moves `point` by `factor * z_k` along each axis k.
+    pub(super) fn shift(&self, point: &mut [T], factor: T, z: &[T]) {
+        for (axis, &z) in z.iter().enumerate() {
+            self.slide(point, axis, factor * z);
+        }
+    }
+
+    /// Writes the z of `point`.
+    pub(super) fn standardise(&self, point: &[T], z: &mut [T]) {
+        copy(z, point);
+        add_scaled(z, -T::one(), self.centre);
+        for axis in 0..self.dimension() {
+            let along = at(z, axis) / self.axes.get(axis, axis);
+            self.slide(z, axis, -along);
+            put(z, axis, along);
+        }
+    }
+}

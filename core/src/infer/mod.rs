@@ -1,0 +1,32 @@
+//! Inference for any log density. This layer knows no tree and no track.
+//!
+//! A [`Target`] is a log density. [`Parameters`] describes priors, bounds, fixed and tied values,
+//! and [`Posterior`] joins them to a likelihood, on unconstrained coordinates. A [`Chain`] makes
+//! one Metropolis-Hastings step a call with any [`Proposal`]; [`Adaptive`] needs no tuning.
+
+mod adaptive;
+mod chain;
+mod covariance;
+mod frame;
+mod newton;
+mod parameter;
+mod parameters;
+mod posterior;
+mod prior;
+mod probe;
+mod proposal;
+mod target;
+mod vectorized;
+mod walk;
+
+pub use adaptive::Adaptive;
+pub use chain::{Chain, Schedule, Start};
+pub use covariance::{Covariance, symmetric_index};
+pub use parameter::Parameter;
+pub use parameters::Parameters;
+pub use posterior::Posterior;
+pub use prior::{Prior, Scale};
+pub use proposal::{Context, Move, Outcome, Proposal, Tally, WarmUp};
+pub use target::{FnTarget, Target};
+pub use vectorized::{LaneDensity, Vectorized};
+pub use walk::RandomWalk;

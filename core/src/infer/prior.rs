@@ -1,0 +1,177 @@
+//! Prior distributions of single numbers.
+
+use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
+
+use crate::math::Real;
+use crate::{Error, Result};
+
+// The numbers of both enums are part of the job format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(u8)]
+enum Family {
+    Uniform = 0,
+    Normal = 1,
+    LogNormal = 2,
+    HalfNormal = 3,
+    HalfCauchy = 4,
+    Gamma = 5,
+    InvGamma = 6,
+    Beta = 7,
+}
+
+/// The function of a parameter that a prior describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(u8)]
+pub enum Scale {
+    /// The parameter itself.
+    Identity = 0,
+    /// Its square root, such as the standard deviation of a variance.
+    Sqrt = 1,
+    /// Its natural logarithm.
+    Log = 2,
+}
+
+/// The prior of one number. Constructors refuse arguments out of range.
+///
+/// ```
+/// use rootward_core::infer::{Prior, Scale};
+///
+/// // A half-Cauchy prior on the standard deviation, for a parameter that is a variance.
+/// let prior = Prior::half_cauchy(5.0)?.on(Scale::Sqrt);
+/// assert_eq!(prior.support(), (0.0, f64::INFINITY));
+/// assert!(prior.log_density(1.0) > prior.log_density(100.0));
+/// # Ok::<(), rootward_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C, packed)]
+pub struct Prior<T: Copy> {
+    family: Family,
+    scale: Scale,
+    first: T,
+    second: T,
+    origin: T,
+}
+
+impl<T: Real> Prior<T> {
+    /// The same density everywhere. It is improper, unless the parameter is bounded.
+    pub fn flat() -> Self {
+        Self::unchecked(Family::Uniform, -T::INFINITY, T::INFINITY)
+    }
+
+    /// The same density between two bounds.
+    pub fn uniform(lower: T, upper: T) -> Result<Self> {
+        Self::located(Family::Uniform, lower, upper - lower)?;
+        Ok(Self::unchecked(Family::Uniform, lower, upper))
+    }
+
+    /// Normal.
+    pub fn normal(mean: T, sd: T) -> Result<Self> {
+        Self::located(Family::Normal, mean, sd)
+    }
+
+    /// The logarithm is normal with mean `mu` and standard deviation `sigma`.
+    pub fn lognormal(mu: T, sigma: T) -> Result<Self> {
+        Self::located(Family::LogNormal, mu, sigma)
+    }
+
+    /// The size of a normal with mean 0.
+    pub fn half_normal(sd: T) -> Result<Self> {
+        Self::located(Family::HalfNormal, T::zero(), sd)
+    }
+
+    /// The size of a Cauchy variable with median 0.
+    pub fn half_cauchy(scale: T) -> Result<Self> {
+        Self::located(Family::HalfCauchy, T::zero(), scale)
+    }
+
+    /// Exponential, with mean `1 / rate`.
+    pub fn exponential(rate: T) -> Result<Self> {
+        Self::gamma(T::one(), rate)
+    }
+
+    /// Gamma, with mean `shape / rate`.
+    pub fn gamma(shape: T, rate: T) -> Result<Self> {
+        Self::shaped(Family::Gamma, shape, rate)
+    }
+
+    /// Inverse gamma, with mean `scale / (shape - 1)`.
+    pub fn inv_gamma(shape: T, scale: T) -> Result<Self> {
+        Self::shaped(Family::InvGamma, shape, scale)
+    }
+
+    /// Beta on (0, 1), with mean `a / (a + b)`.
+    pub fn beta(a: T, b: T) -> Result<Self> {
+        Self::shaped(Family::Beta, a, b)
+    }
+
+    /// The prior under which this distribution is that of a function of the parameter.
+    pub fn on(self, scale: Scale) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// The same belief about a parameter that is measured from `origin`. Data far from zero are
+    /// centred, and their location parameters with them, to keep the digits that matter.
+    pub fn measured_from(self, origin: T) -> Self {
+        match (self.family, self.scale) {
+            (Family::Normal, Scale::Identity) => Self { first: self.first - origin, ..self },
+            _ => Self { origin: self.origin + origin, ..self },
+        }
+    }
+
+    /// The same prior in another precision.
+    pub fn cast<U: Real>(self) -> Prior<U> {
+        let Self { family, scale, first, second, origin } = self;
+        Prior { family, scale, first: first.cast(), second: second.cast(), origin: origin.cast() }
+    }
+
+    /// The interval in which the parameter lies.
+    pub fn support(self) -> (T, T) {
+        let (lower, upper) = match self.family {
+            Family::Uniform => (self.first, self.second),
+            Family::Normal => (-T::INFINITY, T::INFINITY),
+            Family::Beta => (T::zero(), T::one()),
+            _ => (T::zero(), T::INFINITY),
+        };
+        let undo = |bound: T| match self.scale {
+            Scale::Identity => bound,
+            Scale::Sqrt => bound.raised_to(T::zero()) * bound.abs(),
+            Scale::Log => bound.exp(),
+        };
+        (undo(lower) - self.origin, undo(upper) - self.origin)
+    }
+
+    /// The log density of the parameter, up to a constant, at a `value` inside the support.
+    pub fn log_density(self, value: T) -> T {
+        let value = value + self.origin;
+        let (x, log_slope) = match self.scale {
+            Scale::Identity => (value, T::zero()),
+            Scale::Sqrt => (value.sqrt(), T::of(-0.5) * value.ln()),
+            Scale::Log => (value.ln(), -value.ln()),
+        };
+        let (a, b, one) = (self.first, self.second, T::one());
+        let squared = |x: T| (x - a) / b * ((x - a) / b);
+        log_slope
+            + match self.family {
+                Family::Uniform => T::zero(),
+                Family::Normal | Family::HalfNormal => T::of(-0.5) * squared(x),
+                Family::LogNormal => T::of(-0.5) * squared(x.ln()) - x.ln(),
+                Family::HalfCauchy => -(one + squared(x)).ln(),
+                Family::Gamma => (a - one) * x.ln() - b * x,
+                Family::InvGamma => -(a + one) * x.ln() - b / x,
+                Family::Beta => (a - one) * x.ln() + (b - one) * (one - x).ln(),
+            }
+    }
+
+    fn unchecked(family: Family, first: T, second: T) -> Self {
+        Self { family, scale: Scale::Identity, first, second, origin: T::zero() }
+    }
+
+    fn located(family: Family, location: T, spread: T) -> Result<Self> {
+        let valid = location.is_finite() && spread.is_finite() && spread > T::zero();
+        valid.then(|| Self::unchecked(family, location, spread)).ok_or(Error::Prior)
+    }
+
+    fn shaped(family: Family, shape: T, other: T) -> Result<Self> {
+        if shape > T::zero() { Self::located(family, shape, other) } else { Err(Error::Prior) }
+    }
+}

@@ -1,0 +1,75 @@
+//! What a sampler samples.
+
+use crate::math::Real;
+use crate::math::slices::part;
+
+/// A log density, up to a constant.
+///
+/// A point outside the support has density minus infinity. Samplers treat NaN the same way.
+pub trait Target<T: Real> {
+    /// The number of coordinates of a point.
+    fn dimension(&self) -> usize;
+
+    /// The log density at `point`.
+    fn log_density(&mut self, point: &[T]) -> T;
+
+    /// How many points [`log_densities`](Self::log_densities) handles at about the cost of one.
+    /// It changes the speed of a run and the room it needs, never its result.
+    fn batch(&self) -> usize {
+        1
+    }
+
+    /// The log density at each of `points`, which lie end to end: the very bits of
+    /// [`log_density`](Self::log_density).
+    fn log_densities(&mut self, points: &[T], densities: &mut [T]) {
+        let dimension = self.dimension();
+        for (index, density) in densities.iter_mut().enumerate() {
+            *density = self.log_density(part(points, index * dimension, dimension));
+        }
+    }
+}
+
+impl<T: Real, M: Target<T> + ?Sized> Target<T> for &mut M {
+    fn dimension(&self) -> usize {
+        (**self).dimension()
+    }
+
+    fn log_density(&mut self, point: &[T]) -> T {
+        (**self).log_density(point)
+    }
+
+    fn batch(&self) -> usize {
+        (**self).batch()
+    }
+
+    fn log_densities(&mut self, points: &[T], densities: &mut [T]) {
+        (**self).log_densities(points, densities);
+    }
+}
+
+/// A closure as a [`Target`].
+#[derive(Clone, Copy, Debug)]
+pub struct FnTarget<F> {
+    dimension: usize,
+    log_density: F,
+}
+
+impl<F> FnTarget<F> {
+    /// The target whose log density at a point of `dimension` coordinates is `log_density(point)`.
+    pub fn new<T: Real>(dimension: usize, log_density: F) -> Self
+    where
+        F: FnMut(&[T]) -> T,
+    {
+        Self { dimension, log_density }
+    }
+}
+
+impl<T: Real, F: FnMut(&[T]) -> T> Target<T> for FnTarget<F> {
+    fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    fn log_density(&mut self, point: &[T]) -> T {
+        (self.log_density)(point)
+    }
+}

@@ -1,0 +1,98 @@
+//! Everything that a run needs, as one value that a desktop and a microcontroller both run.
+
+mod digest;
+mod format;
+mod run;
+
+pub use digest::Digest;
+pub use format::{ALIGNMENT, VERSION};
+pub use run::Run;
+use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
+
+use crate::infer::{Parameters, Vectorized};
+use crate::math::Real;
+use crate::model::gaussian::{Route, TraitData, TraitLikelihood, TraitModel};
+use crate::{Arena, Result};
+
+/// How a job's chains move.
+// These numbers are part of the job format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(u8)]
+pub enum Moves {
+    /// By [`Adaptive`](crate::infer::Adaptive).
+    Adaptive = 0,
+    /// By [`RandomWalk::joint`](crate::infer::RandomWalk::joint), with the job's steps.
+    Joint = 1,
+    /// By [`RandomWalk::one_at_a_time`](crate::infer::RandomWalk::one_at_a_time), with the job's steps.
+    OneAtATime = 2,
+}
+
+/// The numbers that steer a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C, packed)]
+pub struct Settings {
+    /// The seed of every stream.
+    pub seed: u64,
+    /// The number of chains.
+    pub chains: u32,
+    /// The draws that each keeps. Fewer draws are the beginning of more.
+    pub draws: u32,
+    /// The steps of warm-up.
+    pub burn_in: u32,
+    /// One state in this many is kept.
+    pub thin: u32,
+    /// How chains move.
+    pub moves: Moves,
+}
+
+/// Data, model, priors, settings and seed. It borrows all of them, so firmware reads it in place.
+#[derive(Clone, Copy, Debug)]
+pub struct Job<'a, T: Real> {
+    /// The numbers that steer the run.
+    pub settings: Settings,
+    /// The model's parameters, with their priors.
+    pub parameters: Parameters<'a, T>,
+    /// The [`Start::centre`](crate::infer::Start::centre) of every chain.
+    pub centre: &'a [T],
+    /// The [`Start::spread`](crate::infer::Start::spread) of every chain.
+    pub spread: &'a [T],
+    /// One step for each free parameter if the chains are random walks; otherwise none.
+    pub steps: &'a [T],
+    /// The model.
+    pub model: TraitModel,
+    /// How its likelihood is computed. Routes differ in rounding, so the choice belongs to the job.
+    pub route: Route,
+    /// The data.
+    pub data: TraitData<'a, T>,
+}
+
+impl<'a, T: Real> Job<'a, T> {
+    /// The job's likelihood, which all chains can share.
+    pub fn likelihood(&self, arena: &mut Arena<'a, T>) -> Result<TraitLikelihood<'a, T>> {
+        TraitLikelihood::new(self.model, self.route, self.data, arena)
+    }
+
+    /// The elements that [`run`](Self::run) takes.
+    pub fn room(&self) -> usize {
+        let (kept, scratch) = TraitLikelihood::room(&self.model, self.route, &self.data);
+        kept + scratch + self.chain_room(1)
+    }
+
+    /// Runs the chains one after another, as firmware does. `stepped` hears of each step: the
+    /// chain's number, and the draw if one was kept.
+    pub fn run(&self, storage: &mut [T], stepped: &mut dyn FnMut(u32, Option<&[T]>)) -> Result<Digest> {
+        let mut arena = Arena::new(storage);
+        arena.require(self.room())?;
+        let likelihood = TraitLikelihood::new(self.model, self.route, self.data, &mut arena)?;
+        let mut evaluator = Vectorized::scalar(&likelihood, &mut arena)?;
+        let (storage, mut digest) = (arena.rest(), Digest::new());
+        for chain in 0..self.settings.chains {
+            let mut run = Run::new(self, chain, &mut evaluator, &mut Arena::new(storage))?;
+            while run.chain().draws() < self.settings.draws {
+                stepped(chain, run.step());
+            }
+            digest.add_chain(run.digest());
+        }
+        Ok(digest)
+    }
+}

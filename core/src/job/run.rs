@@ -1,0 +1,88 @@
+//! One chain of a job.
+
+use super::{Digest, Job, Moves};
+use crate::infer::{Adaptive, Chain, Parameters, Posterior, Proposal, RandomWalk, Schedule, Start, Target};
+use crate::math::Real;
+use crate::{Arena, Error, Result};
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is no heap to box it on")]
+enum Mover<'a, T> {
+    Adaptive(Adaptive<'a, T>),
+    Walk(RandomWalk<'a, T>),
+}
+
+/// One chain of a [`Job`], with the likelihood `M`. It hashes its draws as it makes them.
+#[derive(Debug)]
+pub struct Run<'a, T: Real, M> {
+    parameters: Parameters<'a, T>,
+    posterior: Posterior<'a, T, M>,
+    chain: Chain<'a, T>,
+    mover: Mover<'a, T>,
+    draw: &'a mut [T],
+    digest: Digest,
+}
+
+impl<T: Real> Job<'_, T> {
+    /// The elements that a [`Run`] takes, for a likelihood with this [`Target::batch`].
+    pub fn chain_room(&self, batch: usize) -> usize {
+        let free = self.parameters.free();
+        let mover = if self.settings.moves == Moves::Adaptive { Adaptive::<T>::room(free, batch) } else { 0 };
+        self.parameters.posterior_room(batch) + Chain::<T>::room(free) + mover + free
+    }
+}
+
+impl<'a, T: Real, M: Target<T>> Run<'a, T, M> {
+    /// Starts the chain with the number `chain`. Takes [`Job::chain_room`] elements.
+    #[inline(always)]
+    pub fn new(job: &Job<'a, T>, chain: u32, likelihood: M, arena: &mut Arena<'a, T>) -> Result<Self> {
+        let (settings, batch, free) = (job.settings, likelihood.batch().max(1), job.parameters.free());
+        arena.require(job.chain_room(batch))?;
+        Error::unless_length(if settings.moves == Moves::Adaptive { 0 } else { free }, job.steps.len())?;
+        let start = Start { seed: settings.seed, chain, centre: job.centre, spread: job.spread };
+        let schedule = Schedule { burn_in: settings.burn_in, thin: settings.thin };
+        let mut posterior = Posterior::new(job.parameters, likelihood, arena)?;
+        Ok(Self {
+            parameters: job.parameters,
+            chain: Chain::new(&mut posterior, &start, schedule, arena)?,
+            posterior,
+            mover: match settings.moves {
+                Moves::Adaptive => Mover::Adaptive(Adaptive::new(&start, batch, arena)?),
+                Moves::Joint => Mover::Walk(RandomWalk::joint(job.steps)),
+                Moves::OneAtATime => Mover::Walk(RandomWalk::one_at_a_time(job.steps)),
+            },
+            draw: arena.take(free)?,
+            digest: Digest::new(),
+        })
+    }
+
+    /// Makes one step. If it gives a draw, returns the values of the free parameters.
+    pub fn step(&mut self) -> Option<&[T]> {
+        let proposal: &mut dyn Proposal<T> = match &mut self.mover {
+            Mover::Adaptive(adaptive) => adaptive,
+            Mover::Walk(walk) => walk,
+        };
+        self.chain.step(&mut self.posterior, proposal)?;
+        if self.chain.draw_is_new() {
+            let values = self.posterior.values(self.chain.state().0);
+            self.draw.iter_mut().zip(self.parameters.free_values(values)).for_each(|(to, value)| *to = value);
+        }
+        self.digest.add_values(self.draw);
+        Some(self.draw)
+    }
+
+    /// The chain, for its counts.
+    pub fn chain(&self) -> &Chain<'a, T> {
+        &self.chain
+    }
+
+    /// The values of the free parameters at the chain's best state.
+    pub fn best(&mut self) -> impl Iterator<Item = T> {
+        self.parameters.free_values(self.posterior.values(self.chain.best().0))
+    }
+
+    /// The digest of the draws so far.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+}

@@ -1,0 +1,18 @@
+//! Arithmetic that gives the same bits on every machine.
+//!
+//! Everything above this layer computes with [`Lanes`] and [`Real`]: the five correctly rounded
+//! operations, and elementary functions from `libm`, which is called from here alone.
+
+mod eigen;
+mod lanes;
+mod product;
+mod quantile;
+mod real;
+pub mod slices;
+pub mod small;
+
+pub use eigen::SymmetricEigen;
+pub use lanes::Lanes;
+pub use product::Product;
+pub use quantile::normal_quantile;
+pub use real::Real;

@@ -1,0 +1,150 @@
+//! Algebra on lent slices whose length is known only at run time.
+//!
+//! These are plain loops in index order, because nalgebra's products of run-time size change their
+//! bits with its features. None of them panics: a loop ends with its shorter slice, reading past
+//! the end gives NaN, and writing past the end does nothing.
+
+use super::{Lanes, Real};
+
+/// `values[index]`, or NaN.
+#[inline(always)]
+pub fn at<L: Lanes>(values: &[L], index: usize) -> L {
+    match values.get(index) {
+        Some(&value) => value,
+        None => L::splat(L::Real::NAN),
+    }
+}
+
+/// Sets `values[index]`, if there is one.
+#[inline(always)]
+pub fn put<L>(values: &mut [L], index: usize, value: L) {
+    if let Some(place) = values.get_mut(index) {
+        *place = value;
+    }
+}
+
+/// `values[start..start + length]`, or nothing.
+#[inline(always)]
+pub fn part<L>(values: &[L], start: usize, length: usize) -> &[L] {
+    values.get(start..start.wrapping_add(length)).unwrap_or_default()
+}
+
+/// `values[start..start + length]`, or nothing.
+#[inline(always)]
+pub fn part_mut<L>(values: &mut [L], start: usize, length: usize) -> &mut [L] {
+    values.get_mut(start..start.wrapping_add(length)).unwrap_or_default()
+}
+
+/// `to = from`.
+#[inline(always)]
+pub fn copy<L: Copy>(to: &mut [L], from: &[L]) {
+    for (to, &from) in to.iter_mut().zip(from) {
+        *to = from;
+    }
+}
+
+/// `to += factor * from`.
+#[inline(always)]
+pub fn add_scaled<L: Lanes>(to: &mut [L], factor: L, from: &[L]) {
+    for (to, &from) in to.iter_mut().zip(from) {
+        *to += factor * from;
+    }
+}
+
+/// `values *= factor`.
+#[inline(always)]
+pub fn scale<L: Lanes>(values: &mut [L], factor: L) {
+    for value in values {
+        *value *= factor;
+    }
+}
+
+/// The inner product.
+#[inline(always)]
+pub fn dot<L: Lanes>(left: &[L], right: &[L]) -> L {
+    let mut sum = L::zero();
+    for (&left, &right) in left.iter().zip(right) {
+        sum += left * right;
+    }
+    sum
+}
+
+/// A square matrix on lent storage, row by row.
+#[derive(Debug)]
+pub struct Square<'a, L> {
+    values: &'a mut [L],
+    size: usize,
+}
+
+impl<'a, L: Lanes> Square<'a, L> {
+    /// A `size` by `size` matrix that holds whatever `values` held.
+    #[inline(always)]
+    pub fn new(values: &'a mut [L], size: usize) -> Self {
+        Self { values, size }
+    }
+
+    /// The number of rows.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// One element.
+    #[inline(always)]
+    pub fn get(&self, row: usize, column: usize) -> L {
+        at(self.values, row * self.size + column)
+    }
+
+    /// Sets one element.
+    #[inline(always)]
+    pub fn set(&mut self, row: usize, column: usize, value: L) {
+        put(self.values, row * self.size + column, value);
+    }
+
+    /// Sets every element to 0.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.values.fill(L::zero());
+    }
+
+    /// One row.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[L] {
+        part(self.values, row * self.size, self.size)
+    }
+
+    /// One row, to change.
+    #[inline(always)]
+    pub fn row_mut(&mut self, row: usize) -> &mut [L] {
+        part_mut(self.values, row * self.size, self.size)
+    }
+
+    /// Adds `factor` times row `from` to the earlier row `to`.
+    #[inline(always)]
+    pub fn add_later_row(&mut self, to: usize, factor: L, from: usize) {
+        if let Some((earlier, later)) = self.values.split_at_mut_checked(from * self.size) {
+            add_scaled(part_mut(earlier, to * self.size, self.size), factor, later);
+        }
+    }
+
+    /// Replaces the lower triangle of a symmetric matrix by its Cholesky factor. If the matrix is
+    /// not positive definite, some diagonal element ends as 0 or NaN.
+    #[inline(always)]
+    pub fn cholesky(&mut self) {
+        for i in 0..self.size {
+            for j in 0..=i {
+                let rest = self.get(i, j) - dot(part(self.row(i), 0, j), self.row(j));
+                self.set(i, j, if i == j { rest.sqrt() } else { rest / self.get(j, j) });
+            }
+        }
+    }
+
+    /// Replaces `vector` by the solution x of (lower triangle) x = `vector`.
+    #[inline(always)]
+    pub fn solve_lower(&self, vector: &mut [L]) {
+        for i in 0..self.size {
+            let rest = at(vector, i) - dot(part(self.row(i), 0, i), vector);
+            put(vector, i, rest / self.get(i, i));
+        }
+    }
+}

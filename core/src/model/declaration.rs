@@ -1,0 +1,123 @@
+//! What a model says of its parameters.
+
+use nalgebra::{SMatrix, SVector};
+use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
+
+use crate::infer::symmetric_index;
+use crate::math::slices::at;
+use crate::math::{Lanes, small};
+
+/// How many numbers a parameter has, for data with several columns.
+// These numbers are part of the job format.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, TryFromBytes, IntoBytes, Immutable, KnownLayout,
+)]
+#[repr(u8)]
+pub enum Shape {
+    /// None: it is 0.
+    Absent = 0,
+    /// One for all columns. As a matrix it is isotropic.
+    Shared = 1,
+    /// One for each column. As a matrix it is diagonal.
+    PerColumn = 2,
+    /// A symmetric matrix, laid out as a [`Covariance`](crate::infer::Covariance) is.
+    Symmetric = 3,
+}
+
+/// What a parameter measures. That settles its bounds, and how it scales with the data's units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantity {
+    /// A value of the data.
+    Location,
+    /// A variance of the data.
+    Variance,
+    /// A variance gained in a unit of time.
+    Rate,
+}
+
+/// A named parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Declaration {
+    /// Its name on the command line and in results.
+    pub name: &'static str,
+    /// What it measures.
+    pub quantity: Quantity,
+    /// Where its numbers are.
+    pub span: Span,
+}
+
+/// The place of one parameter's numbers among all the values of a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    /// The index of its first number.
+    pub start: usize,
+    /// How many numbers it has, and what they mean.
+    pub shape: Shape,
+    /// The number of data columns.
+    pub columns: usize,
+}
+
+impl Span {
+    /// The index after its last number.
+    #[inline(always)]
+    pub fn end(self) -> usize {
+        self.start
+            + match self.shape {
+                Shape::Absent => 0,
+                Shape::Shared => 1,
+                Shape::PerColumn => self.columns,
+                Shape::Symmetric => self.columns * (self.columns + 1) / 2,
+            }
+    }
+
+    /// The span of a parameter that follows this one.
+    #[inline(always)]
+    pub fn then(self, shape: Shape) -> Self {
+        Self { start: self.end(), shape, columns: self.columns }
+    }
+
+    /// The index of the number at (`row`, `column`), unless that element is always 0.
+    #[inline(always)]
+    pub fn index(self, row: usize, column: usize) -> Option<usize> {
+        match self.shape {
+            _ if row.max(column) >= self.columns => None,
+            Shape::Shared if row == column => Some(self.start),
+            Shape::PerColumn if row == column => Some(self.start + row),
+            Shape::Symmetric => Some(self.start + symmetric_index(self.columns, row, column)),
+            _ => None,
+        }
+    }
+
+    /// The element at (`row`, `column`). It is 0 beyond the last column, which pads small matrices.
+    #[inline(always)]
+    pub fn element<L: Lanes>(self, values: &[L], row: usize, column: usize) -> L {
+        match self.index(row, column) {
+            Some(index) => at(values, index),
+            None => L::zero(),
+        }
+    }
+
+    /// The number that belongs to one column.
+    #[inline(always)]
+    pub fn of_column<L: Lanes>(self, values: &[L], column: usize) -> L {
+        self.element(values, column, column)
+    }
+
+    /// The numbers that belong to `D` columns from `first` on.
+    #[inline(always)]
+    pub fn vector<L: Lanes, const D: usize>(self, values: &[L], first: usize) -> SVector<L, D> {
+        small::from_fn(
+            #[inline(always)]
+            |i, _| self.of_column(values, first + i),
+        )
+    }
+
+    /// The matrix of `D` columns from `first` on.
+    #[inline(always)]
+    pub fn matrix<L: Lanes, const D: usize>(self, values: &[L], first: usize) -> SMatrix<L, D, D> {
+        small::from_fn(
+            #[inline(always)]
+            |i, j| self.element(values, first + i, first + j),
+        )
+    }
+}

@@ -1,0 +1,93 @@
+//! The likelihood of a trait model.
+
+use super::route::{Evaluation, contrasts};
+use super::{Route, TraitData, TraitModel};
+use crate::infer::LaneDensity;
+use crate::math::{Lanes, Real};
+use crate::tree::Merge;
+use crate::{Arena, Error, Result};
+
+/// The log-likelihood of a [`TraitModel`]'s values, with all constants.
+///
+/// ```
+/// use rootward_core::Arena;
+/// use rootward_core::infer::{Target, Vectorized};
+/// use rootward_core::model::Shape;
+/// use rootward_core::model::gaussian::{Block, ProcessKind, Route, TraitData, TraitLikelihood, TraitModel};
+///
+/// // One tip with the value 1, at a distance of 2 from the root. Larger trees take a `Planner`.
+/// let model = TraitModel {
+///     process: ProcessKind::Brownian,
+///     rate_shape: Shape::Shared,
+///     noise_shape: Shape::Absent,
+///     columns: 1,
+/// };
+/// let blocks = [Block { first_column: 0, columns: 1, observations: 1, stem: 2.0 }];
+/// let data = TraitData { blocks: &blocks, values: &[1.0], ..TraitData::default() };
+///
+/// let mut storage = [0.0_f64; 16];
+/// let mut arena = Arena::new(&mut storage);
+/// let likelihood = TraitLikelihood::new(model, Route::Columns, data, &mut arena)?;
+/// let (sigma2, root) = (0.5, 1.0);
+/// let log_likelihood = Vectorized::scalar(&likelihood, &mut arena)?.log_density(&[sigma2, root]);
+/// assert!((log_likelihood + 0.9189385).abs() < 1e-7);
+/// # Ok::<(), rootward_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct TraitLikelihood<'a, T: Real> {
+    model: TraitModel,
+    route: Route,
+    data: TraitData<'a, T>,
+    /// What [`Route::Contrasts`] has reduced the data to.
+    statistics: &'a [T],
+    scratch: usize,
+}
+
+impl<'a, T: Real> TraitLikelihood<'a, T> {
+    /// The elements that [`new`](Self::new) takes, and the [`scratch`](LaneDensity::scratch) that
+    /// each evaluator then takes.
+    pub fn room(model: &TraitModel, route: Route, data: &TraitData<'_, T>) -> (usize, usize) {
+        let slots = Merge::slots(data.merges);
+        let kept = if route == Route::Contrasts { contrasts::room(model, data, slots) } else { 0 };
+        (kept, route.scratch(model, slots).unwrap_or(0))
+    }
+
+    /// The likelihood by `route`, which must suit the data: see [`Route::fastest`].
+    pub fn new(
+        model: TraitModel,
+        route: Route,
+        data: TraitData<'a, T>,
+        arena: &mut Arena<'a, T>,
+    ) -> Result<Self> {
+        data.check(model.columns.into())?;
+        let complete = !data.values.iter().any(|value| value.is_nan());
+        let one_block = data.blocks.iter().all(|block| block.columns == model.columns);
+        if !route.suits(&model, complete, !data.errors.is_empty()) || model.is_correlated() && !one_block {
+            return Err(Error::Unsupported);
+        }
+        let scratch = route.scratch(&model, Merge::slots(data.merges)).ok_or(Error::Unsupported)?;
+        let statistics =
+            if route == Route::Contrasts { contrasts::reduce(&model, data, arena)? } else { &[] };
+        Ok(Self { model, route, data, statistics, scratch })
+    }
+}
+
+impl<T: Real> LaneDensity<T> for TraitLikelihood<'_, T> {
+    fn dimension(&self) -> usize {
+        self.model.values()
+    }
+
+    fn scratch(&self) -> usize {
+        self.scratch
+    }
+
+    #[inline(always)]
+    fn log_density<L: Lanes<Real = T>>(&self, values: &[L], scratch: &mut [L]) -> L {
+        let (mut data, mut statistics, mut total) = (self.data, self.statistics, L::zero());
+        while let Some(block) = data.next_block() {
+            let evaluation = Evaluation { model: &self.model, block: &block, values, scratch };
+            total += evaluation.by(self.route, &mut statistics).unwrap_or(L::splat(T::NAN));
+        }
+        total
+    }
+}

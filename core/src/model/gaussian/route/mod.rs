@@ -1,0 +1,98 @@
+//! The general filter, and the shortcuts that special data allow.
+
+mod columns;
+pub(super) mod contrasts;
+mod matrix;
+mod rotated;
+
+use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
+
+use super::TraitModel;
+use super::data::BlockData;
+use crate::bffg::Message;
+use crate::math::Lanes;
+use crate::model::{AtDimension, Shape, at_dimension};
+use crate::tree::Planner;
+
+/// A way to compute the likelihood. All that suit the data agree, to within rounding.
+// These numbers are part of the job format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(u8)]
+pub enum Route {
+    /// Complete, noise-free Brownian motion. The tree is pruned once, to sufficient statistics.
+    Contrasts = 0,
+    /// Independent columns, each through a scalar filter.
+    Columns = 1,
+    /// Complete correlated columns, rotated to where `sigma2` and `noise` are both diagonal.
+    Rotated = 2,
+    /// The general filter, on matrices.
+    Matrix = 3,
+}
+
+impl Route {
+    /// Every route, the fastest first.
+    pub const ALL: [Self; 4] = [Self::Contrasts, Self::Columns, Self::Rotated, Self::Matrix];
+
+    /// The fastest route for data whose blocks are `complete` or not, with or without standard
+    /// `errors`.
+    pub fn fastest(model: &TraitModel, complete: bool, errors: bool) -> Self {
+        Self::ALL.into_iter().find(|route| route.suits(model, complete, errors)).unwrap_or(Self::Matrix)
+    }
+
+    /// Whether it is right for such data.
+    pub fn suits(self, model: &TraitModel, complete: bool, errors: bool) -> bool {
+        match self {
+            Self::Contrasts => complete && !errors && model.noise_shape == Shape::Absent,
+            Self::Columns => complete && !model.is_correlated(),
+            Self::Rotated => complete && !errors,
+            Self::Matrix => true,
+        }
+    }
+
+    /// The window to plan with. Cheap merges gain from overlapping, and large messages from
+    /// staying few.
+    pub fn window(self) -> usize {
+        match self {
+            Self::Columns | Self::Rotated => Planner::<f32>::WIDEST_WINDOW,
+            Self::Contrasts | Self::Matrix => 1,
+        }
+    }
+
+    /// The scratch of an evaluation, or `None` if this build cannot make one.
+    pub(super) fn scratch(self, model: &TraitModel, slots: usize) -> Option<usize> {
+        struct MessageWidth;
+        impl AtDimension for MessageWidth {
+            type Output = usize;
+            fn run<const D: usize>(self) -> usize {
+                Message::<f32, D>::WIDTH
+            }
+        }
+        match self {
+            Self::Contrasts => contrasts::scratch(model),
+            Self::Columns => Some(slots * columns::SLOT),
+            Self::Rotated => at_dimension(model.columns.into(), MessageWidth).map(|_| slots * columns::SLOT),
+            Self::Matrix => at_dimension(model.columns.into(), MessageWidth).map(|width| slots * width),
+        }
+    }
+}
+
+/// The likelihood of one block at one parameter point a lane, waiting to be computed.
+pub(super) struct Evaluation<'a, L: Lanes> {
+    pub(super) model: &'a TraitModel,
+    pub(super) block: &'a BlockData<'a, L::Real>,
+    pub(super) values: &'a [L],
+    pub(super) scratch: &'a mut [L],
+}
+
+impl<L: Lanes> Evaluation<'_, L> {
+    /// Computes it. [`Route::Contrasts`] takes the block's part off `statistics`.
+    #[inline(always)]
+    pub(super) fn by(self, route: Route, statistics: &mut &[L::Real]) -> Option<L> {
+        match route {
+            Route::Contrasts => contrasts::evaluate(self, statistics),
+            Route::Columns => columns::evaluate(self),
+            Route::Rotated => at_dimension(self.model.columns.into(), rotated::Rotated(self))?,
+            Route::Matrix => at_dimension(self.model.columns.into(), matrix::Matrix(self))?,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Random numbers that are the same on every machine.
+
+use rand_chacha::ChaCha8Rng;
+use rand_core::{Rng, SeedableRng};
+
+use crate::math::{Real, normal_quantile};
+
+/// What a stream is for. Each purpose has its own stream, so drawing ahead in one changes no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// Starting points, and proposals that depend on the current state.
+    Proposal = 0,
+    /// Proposals that do not, and so can be drawn and evaluated ahead.
+    Independent = 1,
+    /// The decision to accept.
+    Acceptance = 2,
+    /// Simulated states and observations, and conditional draws of states.
+    Simulation = 3,
+    /// The shape of a simulated tree.
+    Topology = 4,
+}
+
+/// A ChaCha8 stream, keyed by a seed, a chain and a purpose.
+///
+/// ```
+/// use rootward_core::random::{Purpose, Stream};
+///
+/// let mut stream = Stream::new(1, 0, Purpose::Simulation);
+/// let mean = (0..10_000).map(|_| stream.normal::<f64>()).sum::<f64>() / 10_000.0;
+/// assert!(mean.abs() < 0.04);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Stream(ChaCha8Rng);
+
+impl Stream {
+    /// The stream of one chain for one purpose.
+    #[inline(never)]
+    pub fn new(seed: u64, chain: u32, purpose: Purpose) -> Self {
+        let mut key = [0; 32];
+        key[..8].copy_from_slice(&seed.to_le_bytes());
+        key[8..12].copy_from_slice(&chain.to_le_bytes());
+        key[12] = purpose as u8;
+        Self(ChaCha8Rng::from_seed(key))
+    }
+
+    /// Uniform on (0, 1], so that its logarithm is finite.
+    pub fn uniform<T: Real>(&mut self) -> T {
+        self.signed_uniform().1
+    }
+
+    /// A standard normal, by inversion.
+    pub fn normal<T: Real>(&mut self) -> T {
+        let (negate, uniform) = self.signed_uniform::<T>();
+        let value = normal_quantile(uniform * T::of(0.5));
+        if negate { -value } else { value }
+    }
+
+    /// Fills `values` with standard normals.
+    pub fn fill_normal<T: Real>(&mut self, values: &mut [T]) {
+        for value in values {
+            *value = self.normal();
+        }
+    }
+
+    /// A sum of `terms` exponentials of mean 1: a gamma variable with a whole shape, up to about 16.
+    pub fn erlang<T: Real>(&mut self, terms: usize) -> T {
+        -(0..terms).fold(T::one(), |product, _| product * self.uniform()).ln()
+    }
+
+    /// A whole number below `bound`, uniform to within one part in 2^32.
+    pub fn index(&mut self, bound: u32) -> u32 {
+        ((u128::from(self.0.next_u64()) * u128::from(bound)) >> 64) as u32
+    }
+
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn signed_uniform<T: Real>(&mut self) -> (bool, T) {
+        T::from_random_words(|| self.0.next_u32())
+    }
+}

@@ -1,0 +1,12 @@
+//! Rooted trees in flat arrays. Nothing here recurses, so depth costs no stack.
+//!
+//! A [`Tree`] sweeps every node, for results at every node. A [`Plan`] is what is left of a tree
+//! when only a likelihood is wanted: the merges of its observed parts, in a fast order.
+
+mod plan;
+mod planner;
+mod topology;
+
+pub use plan::{Branch, Merge, MergeTimes, Plan, Prune};
+pub use planner::{Planner, Subtree};
+pub use topology::{Edge, Node, Tree};

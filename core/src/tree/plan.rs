@@ -1,0 +1,83 @@
+//! Pruning a tree by a list of merges.
+
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+use crate::math::Real;
+
+/// A path without forks: one edge, or several that nothing observed branches from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Branch<T> {
+    /// The depth of its upper end.
+    pub start: T,
+    /// The time between its ends.
+    pub length: T,
+}
+
+/// One step of a [`Plan`]: two messages become one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C)]
+pub struct Merge {
+    /// For each side a slot, or `OBSERVATION`. If only one is an observation, it is the second.
+    pub(super) sides: [u8; 2],
+    pub(super) into: u8,
+}
+
+/// The lengths of the two branches below a [`Merge`], and its depth.
+pub type MergeTimes<T> = [T; 3];
+
+/// In place of a slot: the next observation.
+pub(super) const OBSERVATION: u8 = u8::MAX;
+
+/// The steps of pruning, for one kind of message. `None` means that data or slots ran out.
+pub trait Prune<T> {
+    /// What a subtree tells the node above it.
+    type Message;
+
+    /// The next observation, pulled back along `branch`.
+    fn observation(&mut self, branch: Branch<T>) -> Option<Self::Message>;
+    /// The message kept in `slot`, pulled back along `branch`.
+    fn subtree(&mut self, slot: usize, branch: Branch<T>) -> Option<Self::Message>;
+    /// Fuses two messages at one node, and keeps the result in `slot`.
+    fn merge(&mut self, left: Self::Message, right: Self::Message, slot: usize) -> Option<()>;
+}
+
+/// The n - 1 merges that join n observations, made by a [`Planner`](super::Planner).
+///
+/// Pruning reads the observations in order and keeps messages in a few dozen slots, however large
+/// the tree is. So it stays in a processor's first cache, and in a microcontroller's RAM.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan<'a, T> {
+    /// The merges, in order.
+    pub merges: &'a [Merge],
+    /// The times of each.
+    pub times: &'a [MergeTimes<T>],
+    /// The distance from the root to the last merge, or to the only observation.
+    pub stem: T,
+}
+
+impl Merge {
+    /// How many slots `merges` use.
+    pub fn slots(merges: &[Self]) -> usize {
+        merges.iter().map(|merge| usize::from(merge.into) + 1).max().unwrap_or(0)
+    }
+}
+
+impl<T: Real> Plan<'_, T> {
+    /// The message that reaches the root.
+    #[inline(always)]
+    pub fn prune<P: Prune<T>>(&self, pruner: &mut P) -> Option<P::Message> {
+        for (merge, &[left_length, right_length, start]) in self.merges.iter().zip(self.times) {
+            let [left, right] = merge.sides;
+            let left = Self::side(pruner, left, Branch { start, length: left_length })?;
+            let right = Self::side(pruner, right, Branch { start, length: right_length })?;
+            pruner.merge(left, right, merge.into.into())?;
+        }
+        let top = self.merges.last().map_or(OBSERVATION, |merge| merge.into);
+        Self::side(pruner, top, Branch { start: T::zero(), length: self.stem })
+    }
+
+    #[inline(always)]
+    fn side<P: Prune<T>>(pruner: &mut P, source: u8, branch: Branch<T>) -> Option<P::Message> {
+        if source == OBSERVATION { pruner.observation(branch) } else { pruner.subtree(source.into(), branch) }
+    }
+}
