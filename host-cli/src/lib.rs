@@ -1,3 +1,31 @@
 //! The desktop side of Rootward: files in, job, results out.
+//!
+//! The numerics are in [`rootward_core`]. This crate reads users' files ([`input`]), turns them and
+//! the options into a job, evaluates it in vector lanes ([`lanes`]) and threads, and judges the
+//! draws ([`diagnostics`]).
 
+mod board;
+mod cli;
+pub mod diagnostics;
+mod failure;
 pub mod input;
+pub mod lanes;
+mod output;
+mod parameters;
+mod problem;
+mod sampling;
+pub mod synthetic;
+mod verbs;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Runs the command line with this process's arguments.
+pub fn main() -> ExitCode {
+    match verbs::run(&cli::Cli::parse()) {
+        Ok(verbs::Finish::Done) => ExitCode::SUCCESS,
+        Ok(verbs::Finish::NotConverged) => ExitCode::from(3),
+        Err(failure) => failure.report(),
+    }
+}

@@ -137,12 +137,12 @@ pub fn printable(text: &str) -> String {
 }
 
 /// A user's text as a message quotes it.
-pub(super) fn quote(text: &str) -> String {
+pub(crate) fn quote(text: &str) -> String {
     format!("\"{}\"", printable(&shorten(text, QUOTE_LIMIT)))
 }
 
 /// Several texts, quoted and joined by commas.
-pub(super) fn quote_all<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn quote_all<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
     texts.into_iter().map(quote).collect::<Vec<_>>().join(", ")
 }
 

@@ -25,6 +25,7 @@ mod tests;
 mod tree;
 
 pub use error::{InputError, printable};
+pub(crate) use error::{quote, quote_all};
 pub use matching::match_rows;
 pub use source::MAX_FILE_BYTES;
 pub use suggest::nearest;

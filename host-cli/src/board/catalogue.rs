@@ -1,0 +1,58 @@
+//! The boards of `boards.toml`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::failure::{Failure, Result};
+use crate::input::quote;
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct Board {
+    #[serde(skip)]
+    pub(super) name: String,
+    /// The Rust target.
+    pub(super) target: String,
+    /// Its name in probe-rs.
+    pub(super) chip: String,
+    pub(super) flash: Region,
+    /// The flash set aside for the image. The job has the rest.
+    pub(super) image_length: u64,
+    pub(super) ram: Region,
+    pub(super) emulator: Emulator,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) struct Region {
+    pub(super) origin: u64,
+    pub(super) length: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct Emulator {
+    /// Its name in QEMU.
+    pub(super) machine: String,
+    /// The rate of SysTick there.
+    pub(super) clock_mhz: u32,
+}
+
+impl Board {
+    pub(super) fn named(name: &str) -> Result<Self> {
+        let boards: BTreeMap<String, Self> =
+            toml::from_str(include_str!("../../boards.toml")).expect("the list is sound");
+        match boards.get(&name.to_lowercase()) {
+            Some(board) => Ok(Self { name: name.to_lowercase(), ..board.clone() }),
+            None => Err(Failure::input(
+                format_args!("--board: there is no board {}", quote(name)),
+                format_args!("The boards are {}.", boards.into_keys().collect::<Vec<_>>().join(", ")),
+            )),
+        }
+    }
+
+    pub(super) fn job_region(&self) -> Region {
+        Region {
+            origin: self.flash.origin + self.image_length,
+            length: self.flash.length - self.image_length,
+        }
+    }
+}

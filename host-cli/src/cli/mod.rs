@@ -1,0 +1,119 @@
+//! The options of the command line.
+
+mod data;
+mod model;
+mod run;
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+pub(crate) use data::DataArgs;
+pub(crate) use model::{Cov, ModelArgs, ModelName, Noise, PrecisionName};
+pub(crate) use run::{BoardArgs, OutArgs, RunArgs, Walk};
+
+/// Bayesian inference for stochastic processes on trees.
+#[derive(Debug, Parser)]
+#[command(name = "rootward", version, max_term_width = 110)]
+#[command(after_help = "Exit status: 0 done, 2 bad input, 3 finished without converging, 1 anything else.")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) verb: Verb,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Use this many threads; results do not depend on it [default: one a core]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub(crate) threads: Option<u16>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Verb {
+    /// Show what was read from the files
+    #[command(after_help = "Example:\n  rootward inspect --tree tree.nwk --traits traits.csv")]
+    Inspect(DataArgs),
+    /// Draw traits from a model, on a given or a generated tree
+    #[command(
+        after_help = "Example:\n  rootward simulate --tips 100 --columns x,y --fix sigma2=0.5 --out simulated"
+    )]
+    Simulate(SimulateArgs),
+    /// Compute the log-likelihood at given parameter values
+    #[command(after_help = "Example:\n  rootward loglik --tree tree.nwk --traits traits.csv --columns SVL \
+                            --fix sigma2=0.02 --fix root=4")]
+    Loglik(LoglikArgs),
+    /// Sample the posterior of the parameters
+    #[command(after_help = "Example:\n  rootward sample --tree tree.nwk --traits traits.csv --columns SVL")]
+    Sample(SampleArgs),
+    /// Estimate the hidden state of every node
+    #[command(after_help = "Example:\n  rootward states --tree tree.nwk --traits traits.csv --columns SVL \
+                            --fix sigma2=0.02 --fix root=4")]
+    States(StatesArgs),
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SimulateArgs {
+    #[command(flatten)]
+    pub(crate) source: TreeSource,
+    /// The children of each inner node of the balanced tree
+    #[arg(long, value_name = "K", default_value_t = 2, requires = "height", value_parser = value_parser!(u32).range(1..))]
+    pub(crate) degree: u32,
+    /// Which tree of the file to use, counted from 1
+    #[arg(long, value_name = "N", requires = "tree", value_parser = value_parser!(u32).range(1..))]
+    pub(crate) tree_index: Option<u32>,
+    /// The names of the traits [default: x, or x1, x2, ... as many as the values of --fix call for]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub(crate) columns: Vec<String>,
+    /// The seed of the random numbers
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(crate) seed: u64,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    #[command(flatten)]
+    pub(crate) out: OutArgs,
+}
+
+#[derive(Debug, Args)]
+#[group(required = true, multiple = false)]
+pub(crate) struct TreeSource {
+    /// Simulate on this tree
+    #[arg(long, value_name = "FILE")]
+    pub(crate) tree: Option<PathBuf>,
+    /// Simulate on a balanced tree with this many levels of edges of length 1
+    #[arg(long, value_name = "H", value_parser = value_parser!(u32).range(1..))]
+    pub(crate) height: Option<u32>,
+    /// Simulate on a random (Yule) tree with this many tips
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(2..))]
+    pub(crate) tips: Option<u32>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct LoglikArgs {
+    /// A table with parameter names in its header and one point a row
+    #[arg(long, value_name = "FILE")]
+    pub(crate) at: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) data: DataArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct SampleArgs {
+    #[command(flatten)]
+    pub(crate) data: DataArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    #[command(flatten)]
+    pub(crate) run: RunArgs,
+    #[command(flatten)]
+    pub(crate) out: OutArgs,
+    #[command(flatten)]
+    pub(crate) board: BoardArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct StatesArgs {
+    #[command(flatten)]
+    pub(crate) data: DataArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+}

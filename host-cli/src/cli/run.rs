@@ -1,0 +1,70 @@
+//! Options that steer a run, and say where it runs and where it is stored.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum, value_parser};
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Run")]
+pub(crate) struct RunArgs {
+    /// The seed of the random numbers
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(crate) seed: u64,
+    /// The number of chains
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(1..=1024))]
+    pub(crate) chains: u32,
+    /// Sample until every parameter has this bulk ESS, and an R-hat of at most 1.01 [default: 1000]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000_000))]
+    pub(crate) ess: Option<u32>,
+    /// Keep exactly this many draws a chain instead
+    #[arg(long, value_name = "N", conflicts_with = "ess", value_parser = value_parser!(u32).range(1..))]
+    pub(crate) draws: Option<u32>,
+    /// The steps of warm-up in each chain [default: set by the number of parameters]
+    #[arg(long, value_name = "N")]
+    pub(crate) burn_in: Option<u32>,
+    /// Keep one state in this many
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    pub(crate) thin: u32,
+    /// Use a plain random walk in place of the sampler that tunes itself
+    #[arg(long, value_enum, requires = "step")]
+    pub(crate) walk: Option<Walk>,
+    /// The walk's step for a parameter, on its sampling scale (the logarithm, for a variance): sigma2=0.2
+    #[arg(long, value_name = "NAME=SD", requires = "walk")]
+    pub(crate) step: Vec<String>,
+    /// Switch the likelihood off, to see what the priors imply
+    #[arg(long)]
+    pub(crate) prior_only: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Walk {
+    /// All parameters move in every step
+    Joint,
+    /// One parameter moves a step, each in turn
+    Single,
+}
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct OutArgs {
+    /// Write the results into this folder
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Replace results that are already there
+    #[arg(long)]
+    pub(crate) force: bool,
+}
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Microcontroller")]
+pub(crate) struct BoardArgs {
+    /// Run the same job on this board too, and check that it gives the same digest
+    #[arg(long, value_name = "NAME")]
+    pub(crate) board: Option<String>,
+    /// Run the board in QEMU, not through a debug probe
+    #[arg(long, requires = "board")]
+    pub(crate) emulate: bool,
+    /// A checkout of Rootward in which to build the firmware [default: the one this program came from]
+    #[arg(long, value_name = "DIR", requires = "board")]
+    pub(crate) firmware: Option<PathBuf>,
+}

@@ -1,0 +1,78 @@
+//! Why a command ended without a result.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+
+use miette::{GraphicalReportHandler, GraphicalTheme};
+
+use crate::input::InputError;
+
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// The user's files or options. Status 2.
+    Input(InputError),
+    /// The machine, a tool or Rootward itself. Status 1.
+    Other(InputError),
+    /// Whoever read the output has stopped, as `head` does.
+    ReaderLeft,
+}
+
+impl Failure {
+    pub(crate) fn input(message: impl Display, help: impl Display) -> Self {
+        Self::Input(InputError::new(message, help))
+    }
+
+    pub(crate) fn other(message: impl Display, help: impl Display) -> Self {
+        Self::Other(InputError::new(message, help))
+    }
+
+    pub(crate) fn writing(path: &Path, error: &io::Error) -> Self {
+        Self::other(
+            format_args!("cannot write {}: {error}", path.display()),
+            "Check the free space and the permissions there, or choose another place with --out.",
+        )
+    }
+
+    /// Prints it, and gives the exit status.
+    pub(crate) fn report(self) -> ExitCode {
+        let (error, status) = match self {
+            Self::Input(error) => (error, 2),
+            Self::Other(error) => (error, 1),
+            Self::ReaderLeft => return ExitCode::SUCCESS,
+        };
+        let theme =
+            if io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
+        let mut text = String::new();
+        // Unwrapped, so that a quoted name or command stays in one piece.
+        match GraphicalReportHandler::new_themed(theme)
+            .with_wrap_lines(false)
+            .render_report(&mut text, &error)
+        {
+            Ok(()) => crate::output::note(text.trim_end()),
+            Err(_) => crate::output::note(&error),
+        }
+        ExitCode::from(status)
+    }
+}
+
+impl From<InputError> for Failure {
+    fn from(error: InputError) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl From<rootward_core::Error> for Failure {
+    fn from(error: rootward_core::Error) -> Self {
+        match error {
+            rootward_core::Error::NoStart => Self::input(
+                "no parameter values were found at which both the priors and the data are possible",
+                "Check that the values of --fix and the bounds of --prior agree with each other.",
+            ),
+            _ => Self::other(error, "This is a fault in Rootward. Please report it, with the command."),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Vector lanes, chosen at run time for the processor at hand.
+//!
+//! Each lane does the scalar operations in the scalar order, so the choice changes only the speed.
+//! The environment variable `ROOTWARD_SIMD` caps it at `avx2` or `none`.
+
+mod vector;
+
+use rootward_core::Arena;
+use rootward_core::infer::{LaneDensity, Target, Vectorized};
+use rootward_core::math::{Lanes, Real};
+
+/// A [`Target`] that owns its scratch, for one thread.
+pub type Evaluator<'m, T> = Box<dyn Target<T> + Send + 'm>;
+
+/// A precision that the desktop computes in.
+pub trait Precision: Real {
+    /// Its name on the command line.
+    const NAME: &'static str;
+    /// Variances between the inverse of this and this leave room for all that is computed of them.
+    const WIDEST_VARIANCE: f64;
+
+    /// An evaluator of `model`, in the widest lanes that there are.
+    fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self>;
+}
+
+impl Precision for f32 {
+    const NAME: &'static str = "f32";
+    const WIDEST_VARIANCE: f64 = 1e26;
+
+    /// One lane: `f32` is there to match a microcontroller, not to be fast on a desktop.
+    fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self> {
+        Owned::<M, Self>::boxed(model)
+    }
+}
+
+impl Precision for f64 {
+    const NAME: &'static str = "f64";
+    const WIDEST_VARIANCE: f64 = 1e140;
+
+    fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self> {
+        let cap = std::env::var("ROOTWARD_SIMD").unwrap_or_default();
+        vector::evaluator(model, &cap).unwrap_or_else(|| Owned::<M, Self>::boxed(model))
+    }
+}
+
+struct Owned<'m, M, L: Lanes> {
+    model: &'m M,
+    reals: Vec<L::Real>,
+    lanes: Vec<L>,
+}
+
+impl<'m, L: Lanes, M: LaneDensity<L::Real> + Sync> Owned<'m, M, L> {
+    fn boxed(model: &'m M) -> Evaluator<'m, L::Real> {
+        let lanes = vec![L::zero(); Vectorized::<M, L>::lane_room(model)];
+        Box::new(Self { model, reals: vec![L::Real::zero(); model.scratch()], lanes })
+    }
+
+    fn lend(&mut self) -> Vectorized<'_, M, L> {
+        Vectorized::new(self.model, &mut Arena::new(&mut self.reals), &mut Arena::new(&mut self.lanes))
+            .expect("the buffers were sized for this model")
+    }
+}
+
+impl<L: Lanes, M: LaneDensity<L::Real> + Sync> Target<L::Real> for Owned<'_, M, L> {
+    fn dimension(&self) -> usize {
+        self.model.dimension()
+    }
+
+    fn log_density(&mut self, point: &[L::Real]) -> L::Real {
+        self.lend().log_density(point)
+    }
+
+    fn batch(&self) -> usize {
+        L::WIDTH
+    }
+
+    fn log_densities(&mut self, points: &[L::Real], densities: &mut [L::Real]) {
+        self.lend().log_densities(points, densities);
+    }
+}

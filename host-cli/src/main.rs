@@ -1,0 +1,5 @@
+//! The `rootward` command.
+
+fn main() -> std::process::ExitCode {
+    rootward::main()
+}

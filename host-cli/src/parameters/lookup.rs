@@ -1,0 +1,173 @@
+//! From a name such as `sigma2[1,2]` to the numbers that it means.
+
+use rootward_core::model::{Declaration, Quantity, Shape};
+
+use super::syntax::{Reference, Request, Value};
+use crate::input::{Result, nearest, quote};
+
+/// The names that a model's parameters go by.
+#[derive(Clone, Debug)]
+pub(super) struct Names {
+    pub(super) declarations: Vec<Declaration>,
+    pub(super) columns: Vec<String>,
+}
+
+/// One number of a parameter.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cell {
+    /// Its place among all values.
+    pub(super) index: usize,
+    pub(super) row: usize,
+    pub(super) column: usize,
+}
+
+/// What a [`Reference`] means.
+pub(super) struct Found {
+    pub(super) declaration: Declaration,
+    pub(super) cells: Vec<Cell>,
+    pub(super) whole: bool,
+}
+
+/// The distinct numbers of a parameter, row by row through the upper triangle.
+pub(super) fn cells(declaration: &Declaration) -> Vec<Cell> {
+    let span = declaration.span;
+    let rows = if span.shape == Shape::Shared { 1 } else { span.columns };
+    let last = |row| if span.shape == Shape::Symmetric { span.columns - 1 } else { row };
+    let places = (0..rows).flat_map(|row| (row..=last(row)).map(move |column| (row, column)));
+    places.filter_map(|(row, column)| Some(Cell { index: span.index(row, column)?, row, column })).collect()
+}
+
+pub(super) fn cell_name(declaration: &Declaration, cell: Cell) -> String {
+    let (name, span) = (declaration.name, declaration.span);
+    match span.shape {
+        _ if span.end() - span.start == 1 => name.into(),
+        Shape::Symmetric => format!("{name}[{},{}]", cell.row + 1, cell.column + 1),
+        _ => format!("{name}[{}]", cell.row + 1),
+    }
+}
+
+impl Names {
+    pub(super) fn find(&self, request: &Request, reference: &Reference) -> Result<Found> {
+        let name = reference.name.as_str();
+        let Some(&declaration) = self.declarations.iter().find(|declaration| declaration.name == name) else {
+            let names = || self.declarations.iter().map(|declaration| declaration.name);
+            let guess = match nearest(name, names()).first() {
+                _ if name == "noise" => "Leave out --noise none. ".into(),
+                Some(name) => format!("Did you mean {name}? "),
+                None => String::new(),
+            };
+            return Err(request.error(
+                format_args!("the model has no parameter {}", quote(name)),
+                format_args!("{guess}Its parameters are {}.", names().collect::<Vec<_>>().join(", ")),
+            ));
+        };
+        let (row, column) = match reference.indices.as_slice() {
+            [] => return Ok(Found { declaration, cells: cells(&declaration), whole: true }),
+            [index] => (self.column(request, index)?, self.column(request, index)?),
+            [row, column] if is_matrix(&declaration) => {
+                (self.column(request, row)?, self.column(request, column)?)
+            }
+            _ => {
+                return Err(
+                    request.error(format_args!("{name} has fewer indices"), format_args!("Write {name}[1]."))
+                );
+            }
+        };
+        match declaration.span.index(row, column) {
+            Some(index) if declaration.span.shape != Shape::Shared || self.columns.len() == 1 => {
+                Ok(Found { declaration, cells: vec![Cell { index, row, column }], whole: false })
+            }
+            _ => Err(narrower_than_asked(request, &declaration)),
+        }
+    }
+
+    /// A column by its number from 1, or by its name.
+    fn column(&self, request: &Request, index: &str) -> Result<usize> {
+        let by_number = index.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+        let by_name = || self.columns.iter().position(|name| name == index);
+        by_number.filter(|&column| column < self.columns.len()).or_else(by_name).ok_or_else(|| {
+            request.error(
+                format_args!("there is no trait {}", quote(index)),
+                format_args!("Write a trait's name, or its number from 1 to {}.", self.columns.len()),
+            )
+        })
+    }
+}
+
+impl Found {
+    /// The number that `value` gives to each cell. One number fills a vector, or a diagonal.
+    pub(super) fn spread(&self, request: &Request, value: &Value) -> Result<Vec<f64>> {
+        let (name, span) = (self.declaration.name, self.declaration.span);
+        match value {
+            &Value::Number(number) => {
+                Ok(self.cells.iter().map(|cell| if self.fills(cell) { number } else { 0.0 }).collect())
+            }
+            _ if !self.whole => {
+                Err(request.error("one element takes one number", "Leave out the index, or the brackets."))
+            }
+            Value::Matrix(_) if !is_matrix(&self.declaration) => {
+                Err(request.error(format_args!("{name} is a vector, not a matrix"), "Write it like [0,1]."))
+            }
+            _ => {
+                let (size, matrix) = (span.columns, square(request, value, span.columns)?);
+                let kept = |i: usize, j: usize| match span.index(i, j) {
+                    None => 0.0,
+                    Some(_) if span.shape == Shape::Shared => matrix[0],
+                    Some(_) => matrix[i * size + j],
+                };
+                if (0..size * size).any(|at| matrix[at] != kept(at / size, at % size)) {
+                    return Err(narrower_than_asked(request, &self.declaration));
+                }
+                Ok(self.cells.iter().map(|cell| matrix[cell.row * size + cell.column]).collect())
+            }
+        }
+    }
+
+    /// Whether one number given for all of this goes to `cell`, which otherwise gets 0.
+    pub(super) fn fills(&self, cell: &Cell) -> bool {
+        !self.whole || cell.row == cell.column
+    }
+}
+
+/// `value` as a symmetric matrix, row by row. A number or a vector is its diagonal.
+pub(super) fn square(request: &Request, value: &Value, size: usize) -> Result<Vec<f64>> {
+    let fits = match value {
+        Value::Number(_) => true,
+        Value::Vector(numbers) => numbers.len() == size,
+        Value::Matrix(rows) => rows.len() == size && rows.iter().all(|row| row.len() == size),
+    };
+    if !fits {
+        return Err(request.error(
+            format_args!("this does not have the size of the {size} traits"),
+            format_args!("Give one number, a list of {size}, or {size} lists of {size}."),
+        ));
+    }
+    let element = |i: usize, j: usize| match value {
+        Value::Matrix(rows) => rows[i][j],
+        _ if i != j => 0.0,
+        Value::Vector(numbers) => numbers[i],
+        Value::Number(number) => *number,
+    };
+    let places = || (0..size).flat_map(|i| (0..size).map(move |j| (i, j)));
+    // A matrix that another program printed may be symmetric only to within its rounding.
+    match places().find(|&(i, j)| (element(i, j) - element(j, i)).abs() > 1e-12 * element(i, j).abs()) {
+        Some((i, j)) => Err(request.error(
+            format_args!("the matrix is not symmetric at [{},{}]", i + 1, j + 1),
+            "A covariance is the same on both sides of the diagonal.",
+        )),
+        None => Ok(places().map(|(i, j)| element(i.min(j), i.max(j))).collect()),
+    }
+}
+
+fn is_matrix(declaration: &Declaration) -> bool {
+    matches!(declaration.quantity, Quantity::Rate | Quantity::Variance)
+}
+
+fn narrower_than_asked(request: &Request, declaration: &Declaration) -> crate::input::InputError {
+    let option = if declaration.quantity == Quantity::Rate { "--cov" } else { "--noise" };
+    let (shape, wider) = match declaration.span.shape {
+        Shape::Shared => ("one number for all traits", format!("{option} diagonal or {option} full")),
+        _ => ("diagonal", format!("{option} full")),
+    };
+    request.error(format_args!("{} is {shape} in this model", declaration.name), format_args!("Use {wider}."))
+}

@@ -1,0 +1,12 @@
+//! A model's parameters as the user sees them: named, in the data's units, fixed, tied or free.
+
+mod lookup;
+mod priors;
+mod space;
+mod syntax;
+mod table;
+mod values;
+
+pub(crate) use space::{Free, Space};
+pub(crate) use syntax::Requests;
+pub(crate) use table::ParameterTable;

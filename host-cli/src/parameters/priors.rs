@@ -1,0 +1,159 @@
+//! Priors by name, and the default ones.
+
+use rootward_core::infer::{Prior, Scale};
+use rootward_core::math::slices::Square;
+use rootward_core::model::Quantity;
+
+use super::syntax::{Request, Value};
+use crate::input::{Result, nearest, quote};
+use crate::output::significant;
+
+type Constructor = fn(&[f64]) -> rootward_core::Result<Prior<f64>>;
+
+const FAMILIES: [(&str, &[&str], Constructor); 10] = [
+    ("flat", &[], |_| Ok(Prior::flat())),
+    ("uniform", &["lo", "hi"], |a| Prior::uniform(a[0], a[1])),
+    ("normal", &["mean", "sd"], |a| Prior::normal(a[0], a[1])),
+    ("lognormal", &["mu", "sigma"], |a| Prior::lognormal(a[0], a[1])),
+    ("half_normal", &["sd"], |a| Prior::half_normal(a[0])),
+    ("half_cauchy", &["scale"], |a| Prior::half_cauchy(a[0])),
+    ("exponential", &["rate"], |a| Prior::exponential(a[0])),
+    ("gamma", &["shape", "rate"], |a| Prior::gamma(a[0], a[1])),
+    ("inv_gamma", &["shape", "scale"], |a| Prior::inv_gamma(a[0], a[1])),
+    ("beta", &["a", "b"], |a| Prior::beta(a[0], a[1])),
+];
+const MATRIX_FAMILIES: [&str; 2] = ["lkj", "inv_wishart"];
+
+/// The prior of one number, and how to write it.
+#[derive(Clone, Debug)]
+pub(super) struct NamedPrior {
+    pub(super) prior: Prior<f64>,
+    pub(super) scale: Scale,
+    pub(super) text: String,
+}
+
+/// The prior that binds the elements of a matrix.
+#[derive(Clone, Debug)]
+pub(super) enum MatrixPrior {
+    Lkj {
+        eta: f64,
+    },
+    /// `factor` is the Cholesky factor of the scale matrix, row by row.
+    InverseWishart {
+        freedom: f64,
+        factor: Vec<f64>,
+        text: String,
+    },
+}
+
+pub(super) fn is_for_matrices(family: &str) -> bool {
+    MATRIX_FAMILIES.contains(&family)
+}
+
+impl NamedPrior {
+    pub(super) fn parse(request: &Request, scale: Scale, family: &str, arguments: &[Value]) -> Result<Self> {
+        let Some((_, names, construct)) = FAMILIES.iter().find(|(name, ..)| *name == family) else {
+            let all = || FAMILIES.iter().map(|&(name, ..)| name).chain(MATRIX_FAMILIES);
+            let guess =
+                nearest(family, all()).first().map_or(String::new(), |name| format!("Did you mean {name}? "));
+            return Err(request.error(
+                format_args!("there is no prior called {}", quote(family)),
+                format_args!("{guess}The priors are {}.", all().collect::<Vec<_>>().join(", ")),
+            ));
+        };
+        let numbers: Vec<f64> = arguments
+            .iter()
+            .filter_map(|value| if let Value::Number(number) = value { Some(*number) } else { None })
+            .collect();
+        let usage = format!("Write {}", call(family, names.iter()));
+        if numbers.len() != names.len() || arguments.len() != names.len() {
+            return Err(request
+                .error(format_args!("{family} takes {} numbers", names.len()), format_args!("{usage}.")));
+        }
+        let prior = construct(&numbers).map_err(|_| {
+            request.error(
+                "an argument is out of range",
+                format_args!("{usage}. Spreads, shapes and rates are positive, and lo is below hi."),
+            )
+        })?;
+        Ok(Self { prior: prior.on(scale), scale, text: call(family, numbers.iter()) })
+    }
+
+    /// A proper, weak prior for a `quantity` of this typical `size`, measured from `origin`.
+    pub(super) fn weak(quantity: Quantity, origin: f64, size: f64) -> rootward_core::Result<Self> {
+        let shown = |number| significant(number, 4);
+        Ok(match quantity {
+            Quantity::Location => {
+                let text =
+                    call("normal", [crate::output::to_precision_of(origin, size), shown(10.0 * size)].iter());
+                Self { prior: Prior::normal(origin, 10.0 * size)?, scale: Scale::Identity, text }
+            }
+            Quantity::Variance | Quantity::Rate => {
+                let scale = size.sqrt() * if quantity == Quantity::Rate { 2.5 } else { 1.0 };
+                let text = call("half_cauchy", [shown(scale)].iter());
+                Self { prior: Prior::half_cauchy(scale)?.on(Scale::Sqrt), scale: Scale::Sqrt, text }
+            }
+        })
+    }
+
+    /// As `--prior` would be told it.
+    pub(super) fn describe(&self, name: &str) -> String {
+        match self.scale {
+            Scale::Identity => format!("{name}={}", self.text),
+            Scale::Sqrt => format!("sqrt({name})={}", self.text),
+            Scale::Log => format!("log({name})={}", self.text),
+        }
+    }
+}
+
+impl MatrixPrior {
+    pub(super) fn parse(request: &Request, family: &str, arguments: &[Value], size: usize) -> Result<Self> {
+        match (family, arguments) {
+            ("lkj", &[Value::Number(eta)]) if eta > 0.0 => Ok(Self::Lkj { eta }),
+            ("lkj", _) => Err(request.error(
+                "lkj takes one positive number",
+                "Write lkj(eta); 1 is uniform over correlation matrices.",
+            )),
+            (_, [Value::Number(freedom), scale]) if *freedom > size as f64 - 1.0 => {
+                let mut factor = super::lookup::square(request, scale, size)?;
+                let mut square = Square::new(&mut factor, size);
+                square.cholesky();
+                if !(0..size).all(|i| square.get(i, i) > 0.0) {
+                    return Err(request.error(
+                        "the scale matrix is not positive definite",
+                        "Give it larger variances, or smaller covariances.",
+                    ));
+                }
+                (0..size).for_each(|i| square.row_mut(i)[i + 1..].fill(0.0));
+                let scale = match scale {
+                    Value::Number(number) => number.to_string(),
+                    Value::Vector(numbers) => format!("{numbers:?}"),
+                    Value::Matrix(rows) => format!("{rows:?}"),
+                };
+                let text = call(family, [freedom.to_string(), scale.replace(' ', "")].iter());
+                Ok(Self::InverseWishart { freedom: *freedom, factor, text })
+            }
+            _ => Err(request.error(
+                format_args!("inv_wishart takes more than {} degrees of freedom, and a scale", size - 1),
+                "Write inv_wishart(df,scale), where the scale is a matrix, its diagonal, or one number.",
+            )),
+        }
+    }
+
+    pub(super) fn describe(&self, name: &str) -> String {
+        match self {
+            Self::Lkj { eta } => format!("{name}=lkj({eta})"),
+            Self::InverseWishart { text, .. } => format!("{name}={text}"),
+        }
+    }
+}
+
+fn call(family: &str, arguments: impl ExactSizeIterator<Item = impl ToString>) -> String {
+    match arguments.len() {
+        0 => family.into(),
+        _ => format!(
+            "{family}({})",
+            arguments.map(|argument| argument.to_string()).collect::<Vec<_>>().join(",")
+        ),
+    }
+}

@@ -1,0 +1,186 @@
+//! The text of `--fix`, `--prior` and `--step`.
+
+use rootward_core::infer::Scale;
+use rootward_core::model::Shape;
+
+use crate::input::{InputError, Result, quote};
+
+/// A parameter, or one element of it: `root`, `root[2]`, `sigma2[SVL,HL]`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reference {
+    pub(super) name: String,
+    pub(super) indices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Value {
+    Number(f64),
+    Vector(Vec<f64>),
+    Matrix(Vec<Vec<f64>>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Wish {
+    Value(Value),
+    Tie(Reference),
+    /// The value is in this column of the `--at` table.
+    Column(usize),
+    Prior {
+        scale: Scale,
+        family: String,
+        arguments: Vec<Value>,
+    },
+}
+
+/// One option about a parameter.
+#[derive(Clone, Debug)]
+pub(super) struct Request {
+    /// As the user wrote it, for messages.
+    pub(super) source: String,
+    pub(super) target: Reference,
+    pub(super) wish: Wish,
+}
+
+impl Request {
+    pub(super) fn error(&self, message: impl std::fmt::Display, help: impl std::fmt::Display) -> InputError {
+        InputError::new(format_args!("{}: {message}", self.source), help)
+    }
+}
+
+/// All that the user has said of the parameters.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Requests(pub(super) Vec<Request>);
+
+impl Requests {
+    pub(crate) fn parse(fixes: &[String], priors: &[String]) -> Result<Self> {
+        let fixes = fixes
+            .iter()
+            .map(|text| request("--fix", text, "sigma2=0.5, 'root=[0,1]' or 'sigma2[1,2]=0'", fix));
+        let priors = priors
+            .iter()
+            .map(|text| request("--prior", text, "'sigma2=inv_gamma(3,2)' or 'log(sigma2)=flat'", prior));
+        fixes.chain(priors).collect::<Result<_>>().map(Self)
+    }
+
+    pub(crate) fn parse_steps(steps: &[String]) -> Result<Self> {
+        steps
+            .iter()
+            .map(|text| request("--step", text, "sigma2=0.2 or 'root=[0.1,0.3]'", fix))
+            .collect::<Result<_>>()
+            .map(Self)
+    }
+
+    /// Adds the parameters that the `headers` of the table `file` name.
+    pub(crate) fn add_columns(&mut self, file: &str, headers: &[String]) -> Result<()> {
+        for (column, header) in headers.iter().enumerate() {
+            let source = format!("{file}, column {}", quote(header));
+            let target = reference(header).ok_or_else(|| {
+                InputError::new(
+                    format_args!("{source}: this is no parameter's name"),
+                    "Write names such as sigma2 or root[2].",
+                )
+            })?;
+            self.0.push(Request { source, target, wish: Wish::Column(column) });
+        }
+        Ok(())
+    }
+
+    /// The least shape of the parameter `name` that all mentions of it fit.
+    pub(crate) fn implied_shape(&self, name: &str) -> Shape {
+        let of_indices = |indices: &[String]| match indices {
+            [] => Shape::Shared,
+            [row, column] if row != column => Shape::Symmetric,
+            _ => Shape::PerColumn,
+        };
+        let shapes = self.0.iter().map(|Request { target, wish, .. }| match wish {
+            Wish::Tie(source) if source.name == name && target.name != name => of_indices(&source.indices),
+            _ if target.name != name => Shape::Absent,
+            Wish::Value(Value::Vector(_)) => Shape::PerColumn,
+            Wish::Value(Value::Matrix(_)) => Shape::Symmetric,
+            Wish::Prior { family, .. } if super::priors::is_for_matrices(family) => Shape::Symmetric,
+            _ => of_indices(&target.indices),
+        });
+        shapes.max().unwrap_or(Shape::Absent)
+    }
+
+    /// The least number of columns that the values and indices call for.
+    pub(crate) fn implied_columns(&self) -> usize {
+        let sizes = self.0.iter().map(|request| match &request.wish {
+            Wish::Value(Value::Vector(numbers)) => numbers.len(),
+            Wish::Value(Value::Matrix(rows)) => rows.len(),
+            _ => request.target.indices.iter().filter_map(|index| index.parse().ok()).max().unwrap_or(1),
+        });
+        sizes.max().unwrap_or(1).max(1)
+    }
+}
+
+fn request(
+    option: &str,
+    text: &str,
+    examples: &str,
+    parse: fn(&str, &str) -> Option<(Reference, Wish)>,
+) -> Result<Request> {
+    let source = format!("{option} {}", quote(text));
+    match text.split_once('=').and_then(|(left, right)| parse(left.trim(), right.trim())) {
+        Some((target, wish)) => Ok(Request { source, target, wish }),
+        None => Err(InputError::new(
+            format_args!("{source} cannot be read"),
+            format_args!("Write it like {examples}, with finite numbers and a decimal point."),
+        )),
+    }
+}
+
+fn fix(left: &str, right: &str) -> Option<(Reference, Wish)> {
+    // `inf` and `nan` look like names, but are meant as numbers.
+    let tie = || reference(right).filter(|_| right.parse::<f64>().is_err()).map(Wish::Tie);
+    Some((reference(left)?, value(right).map(Wish::Value).or_else(tie)?))
+}
+
+fn prior(left: &str, right: &str) -> Option<(Reference, Wish)> {
+    let (scale, target) = match enclosed(left, '(', ')') {
+        Some(("sqrt", inner)) => (Scale::Sqrt, inner),
+        Some(("log" | "ln", inner)) => (Scale::Log, inner),
+        _ => (Scale::Identity, left),
+    };
+    let (family, arguments) = enclosed(right, '(', ')').unwrap_or((right, ""));
+    let arguments = items(arguments).map(value).collect::<Option<_>>()?;
+    is_name(family).then_some((reference(target)?, Wish::Prior { scale, family: family.into(), arguments }))
+}
+
+fn reference(text: &str) -> Option<Reference> {
+    let (name, indices) = enclosed(text, '[', ']').unwrap_or((text.trim(), ""));
+    is_name(name)
+        .then(|| Reference { name: name.into(), indices: items(indices).map(String::from).collect() })
+}
+
+fn value(text: &str) -> Option<Value> {
+    let number = |text: &str| text.parse().ok().filter(|number: &f64| number.is_finite());
+    let list = |text| {
+        enclosed(text, '[', ']').filter(|(before, _)| before.is_empty()).map(|(_, inner)| items(inner))
+    };
+    let vector = |text| list(text)?.map(number).collect::<Option<Vec<_>>>();
+    number(text)
+        .map(Value::Number)
+        .or_else(|| vector(text).map(Value::Vector))
+        .or_else(|| list(text)?.map(vector).collect::<Option<_>>().map(Value::Matrix))
+}
+
+fn is_name(text: &str) -> bool {
+    text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
+/// Splits `before(inner)`.
+fn enclosed(text: &str, open: char, close: char) -> Option<(&str, &str)> {
+    let (before, inner) = text.trim().strip_suffix(close)?.split_once(open)?;
+    Some((before.trim(), inner.trim()))
+}
+
+/// Splits at the commas that no bracket encloses.
+fn items(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let is_separator = move |c| {
+        depth += i32::from(c == '[') - i32::from(c == ']');
+        c == ',' && depth == 0
+    };
+    text.split(is_separator).map(str::trim).filter(move |_| !text.is_empty())
+}

@@ -1,0 +1,278 @@
+//! What is settled about each number of a model.
+
+use rootward_core::infer::Scale;
+use rootward_core::model::{Declaration, Quantity, Shape};
+
+use super::lookup::{Cell, Found, Names, cell_name, cells};
+use super::priors::{MatrixPrior, NamedPrior, is_for_matrices};
+use super::syntax::{Reference, Request, Requests, Value, Wish};
+use crate::input::{InputError, Result};
+use crate::problem::Units;
+
+#[derive(Clone, Debug)]
+pub(super) enum Setting {
+    /// Free, with the default prior.
+    Open,
+    Prior(NamedPrior),
+    Fixed(f64),
+    /// In this column of the `--at` table.
+    Column(usize),
+    /// Equal to the element at this index, which is not tied itself.
+    Tied(usize),
+}
+
+/// One number of a model.
+#[derive(Clone, Debug)]
+pub(super) struct Element {
+    pub(super) name: String,
+    pub(super) quantity: Quantity,
+    pub(super) off_diagonal: bool,
+    /// What the core measures it from.
+    pub(super) origin: f64,
+    /// A typical size, in the data's units.
+    pub(super) size: f64,
+    pub(super) setting: Setting,
+    /// The option that set it, and how specific that was.
+    claim: Option<(String, Rank)>,
+}
+
+/// An option about one element overrides one about its whole parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Whole,
+    Element,
+}
+
+/// Every number of a model, in the order of the core's values.
+#[derive(Clone, Debug)]
+pub(crate) struct ParameterTable {
+    pub(super) names: Names,
+    pub(super) elements: Vec<Element>,
+    /// For each declaration, the matrix prior that the user chose.
+    pub(super) matrix_priors: Vec<Option<MatrixPrior>>,
+}
+
+impl Element {
+    pub(super) fn is_free(&self) -> bool {
+        matches!(self.setting, Setting::Open | Setting::Prior(_))
+    }
+
+    pub(super) fn bounds(&self) -> (f64, f64) {
+        match self.quantity {
+            Quantity::Variance | Quantity::Rate if !self.off_diagonal => (0.0, f64::INFINITY),
+            _ => (f64::NEG_INFINITY, f64::INFINITY),
+        }
+    }
+
+    /// An error about the option that set it.
+    pub(super) fn error(&self, message: impl std::fmt::Display, help: impl std::fmt::Display) -> InputError {
+        match &self.claim {
+            Some((source, _)) => InputError::new(format_args!("{source}: {message}"), help),
+            None => InputError::new(message, help),
+        }
+    }
+}
+
+impl ParameterTable {
+    pub(crate) fn new(
+        declarations: impl Iterator<Item = Declaration>,
+        columns: &[String],
+        units: &Units,
+        requests: &Requests,
+    ) -> Result<Self> {
+        let names = Names { declarations: declarations.collect(), columns: columns.to_vec() };
+        let mut elements = Vec::new();
+        for declaration in &names.declarations {
+            let mut cells = cells(declaration);
+            cells.sort_by_key(|cell| cell.index);
+            elements.extend(cells.into_iter().map(|cell| open_element(declaration, cell, units)));
+        }
+        let mut table = Self { matrix_priors: vec![None; names.declarations.len()], names, elements };
+        for request in &requests.0 {
+            table.apply(request)?;
+        }
+        table.shorten_ties()?;
+        table.check_constants()?;
+        Ok(table)
+    }
+
+    /// The value of an element that is fixed, or tied to a fixed one.
+    pub(crate) fn constant(&self, index: usize) -> Option<f64> {
+        match self.elements[index].setting {
+            Setting::Fixed(value) => Some(value),
+            Setting::Tied(source) => self.constant(source),
+            _ => None,
+        }
+    }
+
+    /// Fixes the parameter `name` at `value` wherever the user has said nothing of it.
+    pub(crate) fn default_to(&mut self, name: &str, value: f64) {
+        for declaration in self.names.declarations.iter().filter(|declaration| declaration.name == name) {
+            for element in &mut self.elements[declaration.span.start..declaration.span.end()] {
+                if matches!(element.setting, Setting::Open) {
+                    element.setting = Setting::Fixed(if element.off_diagonal { 0.0 } else { value });
+                }
+            }
+        }
+    }
+
+    /// The indices of all elements, in the order in which results list them.
+    pub(super) fn listed(&self) -> impl Iterator<Item = usize> {
+        self.names.declarations.iter().flat_map(cells).map(|cell| cell.index)
+    }
+
+    fn apply(&mut self, request: &Request) -> Result<()> {
+        let found = self.names.find(request, &request.target)?;
+        let filled = |setting: Setting| -> Vec<_> {
+            let of_cell = |cell| if found.fills(cell) { setting.clone() } else { Setting::Fixed(0.0) };
+            found.cells.iter().map(of_cell).collect()
+        };
+        let settings = match &request.wish {
+            Wish::Value(value) => found.spread(request, value)?.into_iter().map(Setting::Fixed).collect(),
+            Wish::Column(column) => filled(Setting::Column(*column)),
+            Wish::Tie(source) => self.ties(request, &found, source)?,
+            Wish::Prior { scale, family, arguments } if is_for_matrices(family) => {
+                return self.set_matrix_prior(request, &found, *scale, family, arguments);
+            }
+            Wish::Prior { scale, family, arguments } => {
+                if !found.whole && found.cells[0].row != found.cells[0].column {
+                    return Err(request.error(
+                        "an element off the diagonal has no prior of its own",
+                        format_args!(
+                            "Give the whole matrix one, as in --prior '{}=lkj(2)'.",
+                            found.declaration.name
+                        ),
+                    ));
+                }
+                let prior = Setting::Prior(NamedPrior::parse(request, *scale, family, arguments)?);
+                let mut diagonal = found.cells.iter().filter(|cell| cell.row == cell.column);
+                return diagonal.try_for_each(|cell| self.claim(request, &found, cell.index, prior.clone()));
+            }
+        };
+        found
+            .cells
+            .iter()
+            .zip(settings)
+            .try_for_each(|(cell, setting)| self.claim(request, &found, cell.index, setting))
+    }
+
+    fn claim(&mut self, request: &Request, found: &Found, index: usize, setting: Setting) -> Result<()> {
+        let (element, rank) =
+            (&mut self.elements[index], if found.whole { Rank::Whole } else { Rank::Element });
+        match (&element.claim, &element.setting, &setting) {
+            (Some((_, earlier)), ..) if *earlier > rank => {}
+            (Some((_, earlier)), Setting::Fixed(old), Setting::Fixed(new))
+                if *earlier == rank && old == new => {}
+            (Some((source, earlier)), ..) if *earlier == rank => {
+                return Err(request.error(
+                    format_args!("{} is already set by {source}", element.name),
+                    "Leave one of the two out.",
+                ));
+            }
+            _ => (element.setting, element.claim) = (setting, Some((request.source.clone(), rank))),
+        }
+        Ok(())
+    }
+
+    /// Ties element to element if both sides are whole parameters, and otherwise to one number.
+    fn ties(&self, request: &Request, found: &Found, source: &Reference) -> Result<Vec<Setting>> {
+        let source = self.names.find(request, source)?;
+        let (span, source_span) = (found.declaration.span, source.declaration.span);
+        let tie = |cell: &Cell| match source.cells.as_slice() {
+            [only] => found.fills(cell).then_some(only.index),
+            _ => source_span.index(cell.row, cell.column),
+        };
+        if source.cells.len() > 1 && (!found.whole || source_span.shape > span.shape) {
+            return Err(request.error(
+                format_args!("{} has more numbers than can be tied here", source.declaration.name),
+                "Name one of its elements, or give both parameters the same shape.",
+            ));
+        }
+        // `root=root[1]` leaves that one element as it is.
+        let setting = |cell: &Cell| match tie(cell) {
+            Some(index) if index == cell.index && found.cells.len() > 1 => {
+                self.elements[index].setting.clone()
+            }
+            index => index.map_or(Setting::Fixed(0.0), Setting::Tied),
+        };
+        Ok(found.cells.iter().map(setting).collect())
+    }
+
+    fn set_matrix_prior(
+        &mut self,
+        request: &Request,
+        found: &Found,
+        scale: Scale,
+        family: &str,
+        arguments: &[Value],
+    ) -> Result<()> {
+        let Declaration { name, span, .. } = found.declaration;
+        if span.shape != Shape::Symmetric || !found.whole || scale != Scale::Identity {
+            return Err(request.error(
+                format_args!(
+                    "{family} is a prior for the whole of a full covariance matrix of several traits"
+                ),
+                "For one variance, use a prior such as inv_gamma(shape,scale).",
+            ));
+        }
+        let prior = MatrixPrior::parse(request, family, arguments, span.columns)?;
+        let place = self
+            .names
+            .declarations
+            .iter()
+            .position(|declaration| declaration.name == name)
+            .expect("it was found");
+        match self.matrix_priors[place].replace(prior) {
+            Some(_) => {
+                Err(request
+                    .error(format_args!("{name} already has a matrix prior"), "Leave one of the two out."))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Points every tie at the end of its chain.
+    fn shorten_ties(&mut self) -> Result<()> {
+        for index in 0..self.elements.len() {
+            let source = |&index: &usize| {
+                if let Setting::Tied(source) = self.elements[index].setting { Some(source) } else { None }
+            };
+            let Some(end) = std::iter::successors(source(&index), source).take(self.elements.len()).last()
+            else {
+                continue;
+            };
+            if source(&end).is_some() {
+                let element = &self.elements[index];
+                return Err(element.error(
+                    format_args!("the ties of {} go in a circle", element.name),
+                    "Leave one of them out.",
+                ));
+            }
+            self.elements[index].setting = Setting::Tied(end);
+        }
+        Ok(())
+    }
+
+    fn check_constants(&self) -> Result<()> {
+        let values: Vec<f64> =
+            (0..self.elements.len()).map(|index| self.constant(index).unwrap_or(f64::NAN)).collect();
+        match self.fault(&values) {
+            Some(fault) => Err(self.elements[fault.index].error(fault.message, fault.help)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn open_element(declaration: &Declaration, cell: Cell, units: &Units) -> Element {
+    let quantity = declaration.quantity;
+    let column = (declaration.span.shape != Shape::Shared).then_some(cell.row);
+    Element {
+        name: cell_name(declaration, cell),
+        quantity,
+        off_diagonal: cell.row != cell.column,
+        origin: if quantity == Quantity::Location { units.origins[cell.row] } else { 0.0 },
+        size: units.size(quantity, column),
+        setting: Setting::Open,
+        claim: None,
+    }
+}

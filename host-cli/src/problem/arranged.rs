@@ -1,0 +1,108 @@
+//! Observations in the order in which the core prunes them.
+
+use std::ops::Range;
+
+use rootward_core::math::Real;
+use rootward_core::model::gaussian::{Block, Route, TraitData, TraitModel};
+use rootward_core::tree::{Merge, MergeTimes, Planner, Subtree};
+
+use super::observed::{Observed, topology};
+
+/// An owned [`TraitData`], and the route that it is planned for.
+#[derive(Clone, Debug)]
+pub(crate) struct Arranged<T: Real> {
+    pub(crate) route: Route,
+    blocks: Vec<Block<T>>,
+    merges: Vec<Merge>,
+    times: Vec<MergeTimes<T>>,
+    values: Vec<T>,
+    errors: Vec<T>,
+}
+
+/// The fastest route for these data.
+pub(super) fn route(model: &TraitModel, observed: &Observed) -> Route {
+    let complete =
+        !model.is_correlated() || (1..observed.columns.len()).all(|column| same_gaps(observed, 0, column));
+    Route::fastest(model, complete, !observed.errors.is_empty())
+}
+
+fn same_gaps(observed: &Observed, one: usize, other: usize) -> bool {
+    observed.values[one]
+        .iter()
+        .zip(&observed.values[other])
+        .all(|(one, other)| one.is_nan() == other.is_nan())
+}
+
+impl<T: Real> Arranged<T> {
+    pub(super) fn new(
+        model: &TraitModel,
+        observed: &Observed,
+        origins: &[f64],
+    ) -> rootward_core::Result<Self> {
+        let route = route(model, observed);
+        let mut arranged =
+            Self { route, blocks: vec![], merges: vec![], times: vec![], values: vec![], errors: vec![] };
+        let (mut first, columns) = (0, observed.columns.len());
+        while first < columns {
+            let differs = |&column: &usize| !model.is_correlated() && !same_gaps(observed, first, column);
+            let end = (first + 1..columns).find(differs).unwrap_or(columns);
+            arranged.add_block(observed, origins, first..end)?;
+            first = end;
+        }
+        Ok(arranged)
+    }
+
+    pub(crate) fn data(&self) -> TraitData<'_, T> {
+        let Self { blocks, merges, times, values, errors, .. } = self;
+        TraitData { blocks, merges, times, values, errors }
+    }
+
+    fn add_block(
+        &mut self,
+        observed: &Observed,
+        origins: &[f64],
+        columns: Range<usize>,
+    ) -> rootward_core::Result<()> {
+        let has_value =
+            |&row: &usize| observed.values[columns.clone()].iter().any(|values| !values[row].is_nan());
+        let mut rows: Vec<usize> = (0..observed.nodes.len()).filter(has_value).collect();
+        // In the order of the tree, so that the order of the table's rows changes no bit.
+        rows.sort_by_key(|&row| observed.nodes[row]);
+        let nodes: Vec<u32> = rows.iter().map(|&row| observed.nodes[row]).collect();
+        let Some(merges) = rows.len().checked_sub(1) else { return Ok(()) };
+
+        let (mut order, mut times, first_merge) =
+            (vec![0; rows.len()], vec![[0.0; 3]; merges], self.merges.len());
+        self.merges.resize(first_merge + merges, Merge::default());
+        let planner = Planner {
+            order: &mut order,
+            merges: &mut self.merges[first_merge..],
+            times: &mut times,
+            indices: &mut vec![0; observed.depths.len().max(rows.len())],
+            subtrees: &mut vec![Subtree::default(); rows.len() + merges],
+        };
+        let stem = planner.plan(&topology(&observed.tree), &nodes, self.route.window())?.stem;
+
+        self.times.extend(times.iter().map(|times| times.map(T::from_f64)));
+        for row in order.iter().map(|&index| rows[index as usize]) {
+            self.values.extend(
+                columns.clone().map(|column| T::from_f64(observed.values[column][row] - origins[column])),
+            );
+            self.errors.extend(
+                observed
+                    .errors
+                    .get(columns.clone())
+                    .into_iter()
+                    .flatten()
+                    .map(|errors| T::from_f64(errors[row])),
+            );
+        }
+        self.blocks.push(Block {
+            first_column: columns.start as u16,
+            columns: columns.len() as u16,
+            observations: rows.len() as u32,
+            stem: T::from_f64(stem),
+        });
+        Ok(())
+    }
+}

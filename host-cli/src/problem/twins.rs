@@ -1,0 +1,44 @@
+//! Exact observations with no distance between them, which have no density.
+
+use super::Observed;
+use crate::input::{InputError, Result, quote};
+
+/// Refuses a column without noise in which two exact values, or one and the root, are at distance 0.
+pub(super) fn check(observed: &Observed, column: usize) -> Result<()> {
+    let tree = &observed.tree;
+    // Nodes that only edges of length 0 separate are one place, named by the topmost.
+    let mut places: Vec<u32> = (0..tree.parents.len() as u32).collect();
+    for node in (1..places.len()).filter(|&node| tree.lengths[node] == 0.0) {
+        places[node] = places[tree.parents[node] as usize];
+    }
+    let mut occupants = vec![None; places.len()];
+    let trait_name = quote(&observed.columns[column]);
+    let remedy = "Allow for measurement error with --noise isotropic or --se";
+    for (observation, &node) in observed.nodes.iter().enumerate() {
+        if observed.values[column][observation].is_nan() || observed.error(observation, column) > 0.0 {
+            continue;
+        }
+        let (place, name) = (places[node as usize], observed.name(node));
+        return Err(match occupants[place as usize].replace(node) {
+            Some(other) if other == node => InputError::new(
+                format_args!("{name} has several rows with an exact value of {trait_name}"),
+                format_args!("{remedy}, or keep one row."),
+            ),
+            Some(other) => InputError::new(
+                format_args!(
+                    "{} and {name} are at distance 0 in the tree, so exact values of {trait_name} at both have no density",
+                    observed.name(other)
+                ),
+                format_args!("{remedy}, or leave one of them out."),
+            ),
+            None if place == 0 => InputError::new(
+                format_args!(
+                    "{name} is at distance 0 from the root, so its exact value of {trait_name} has no density"
+                ),
+                format_args!("{remedy}, or leave its row out and give its value with --fix root."),
+            ),
+            None => continue,
+        });
+    }
+    Ok(())
+}

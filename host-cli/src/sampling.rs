@@ -1,0 +1,161 @@
+//! Running a job's chains side by side until they have converged.
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use rootward_core::Arena;
+use rootward_core::infer::{LaneDensity, Target};
+use rootward_core::job::{Digest, Job, Run};
+
+use crate::cli::RunArgs;
+use crate::diagnostics::Summary;
+use crate::failure::{Failure, Result};
+use crate::lanes::Precision;
+use crate::parameters::Space;
+
+const DEFAULT_ESS: u32 = 1000;
+/// The bulk ESS below which a run of fixed length has not converged: R-hat itself needs this many.
+const LEAST_ESS: u32 = 400;
+/// `--ess` gives up after this many draws a chain, or 100 for each effective draw asked for.
+const DRAW_CAP: u32 = 1_000_000;
+/// The most numbers that a run keeps, which is 16 GiB of `f64`.
+const MOST_KEPT: u64 = 1 << 31;
+/// Steps between two updates of the progress bar.
+const TICK: u64 = 64;
+
+/// When a run ends.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Goal {
+    /// The bulk ESS of chains that have converged.
+    pub(crate) ess: u32,
+    first_draws: u32,
+    most_draws: u32,
+}
+
+impl Goal {
+    pub(crate) fn new(args: &RunArgs, parameters: usize) -> Result<Self> {
+        let room =
+            u32::try_from(MOST_KEPT / (u64::from(args.chains) * parameters as u64)).unwrap_or(u32::MAX);
+        let ess = args.ess.unwrap_or(DEFAULT_ESS);
+        let goal = match args.draws {
+            Some(draws) => Self { ess: LEAST_ESS, first_draws: draws, most_draws: draws },
+            None => {
+                let share = ess.div_ceil(args.chains);
+                Self {
+                    ess,
+                    first_draws: (share + share / 2).max(250),
+                    most_draws: DRAW_CAP.max(100 * share).min(room),
+                }
+            }
+        };
+        if goal.first_draws > room {
+            return Err(Failure::input(
+                format_args!(
+                    "{} draws a chain are more than the {room} that can be kept of these parameters",
+                    goal.first_draws
+                ),
+                "Ask for fewer, and for longer chains use --thin.",
+            ));
+        }
+        Ok(goal)
+    }
+
+    /// The next length to try after `draws` gave these summaries. It aims a little past the goal,
+    /// since each look at the draws costs about as much as making them.
+    fn next_draws(&self, draws: u32, summaries: &[Summary]) -> u32 {
+        let shortfall =
+            summaries.iter().map(|summary| f64::from(self.ess) / summary.ess_bulk).fold(0.0, f64::max);
+        let growth = if shortfall > 1.0 { (1.15 * shortfall).clamp(1.25, 6.0) } else { 1.5 };
+        ((f64::from(draws) * growth) as u32).min(self.most_draws)
+    }
+}
+
+/// A finished run.
+#[derive(Clone, Debug)]
+pub(crate) struct Sampled<T> {
+    /// For each chain, its draws end to end, as the core gave them.
+    pub(crate) chains: Vec<Vec<T>>,
+    /// The draws in each chain.
+    pub(crate) draws: u32,
+    pub(crate) digest: Digest,
+    /// For each chain, the share of moves accepted after warm-up.
+    pub(crate) acceptance: Vec<f64>,
+    /// The draw of highest density that any chain saw.
+    pub(crate) best: Vec<T>,
+    /// One for each of [`Space::free`].
+    pub(crate) summaries: Vec<Summary>,
+    pub(crate) converged: bool,
+}
+
+type Chain<'a, T> = Run<'a, T, &'a mut (dyn Target<T> + Send)>;
+
+/// Extends the job's chains until they reach `goal`. The job's own number of draws is not used.
+pub(crate) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
+    job: &Job<'_, T>,
+    likelihood: &M,
+    space: &Space<T>,
+    goal: Goal,
+) -> Result<Sampled<T>> {
+    let settings = job.settings;
+    let mut evaluators: Vec<_> = (0..settings.chains).map(|_| T::evaluator(likelihood)).collect();
+    let mut storage: Vec<_> =
+        evaluators.iter().map(|evaluator| vec![T::zero(); job.chain_room(evaluator.batch())]).collect();
+    let mut runs = (0..)
+        .zip(evaluators.iter_mut().zip(&mut storage))
+        .map(|(chain, (evaluator, storage))| {
+            Run::new(job, chain, &mut **evaluator as _, &mut Arena::new(storage))
+        })
+        .collect::<rootward_core::Result<Vec<Chain<'_, T>>>>()?;
+
+    let style = ProgressStyle::with_template("{bar:30} {percent:>3}%  {elapsed}  {msg}")
+        .expect("the template is sound");
+    let progress =
+        ProgressBar::no_length().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+    let (mut chains, mut draws) = (vec![Vec::new(); runs.len()], goal.first_draws);
+    let (summaries, converged) = loop {
+        let steps = u64::from(settings.burn_in) + u64::from(draws) * u64::from(settings.thin);
+        progress.set_length(steps.saturating_mul(settings.chains.into()));
+        runs.par_iter_mut().zip(&mut chains).for_each(|(run, kept)| extend(run, kept, draws, &progress));
+        let summaries = summarise(&chains, space);
+        let converged = summaries.iter().all(|summary| summary.has_converged(goal.ess.into()));
+        if converged || draws == goal.most_draws {
+            break (summaries, converged);
+        }
+        let worst = |of: fn(&Summary) -> f64, pick: fn(f64, f64) -> f64| {
+            summaries.iter().map(of).fold(f64::NAN, pick)
+        };
+        let (ess, rhat) = (worst(|s| s.ess_bulk, f64::min), worst(|s| s.rhat, f64::max));
+        progress.set_message(format!("ESS {ess:.0} of {}, R-hat {rhat:.3}", goal.ess));
+        draws = goal.next_draws(draws, &summaries);
+    };
+
+    let mut digest = Digest::new();
+    runs.iter().for_each(|run| digest.add_chain(run.digest()));
+    let acceptance = runs.iter().map(|run| run.chain().tally().rate()).collect();
+    let height = |run: &Chain<'_, T>| run.chain().best().1.to_f64();
+    let best =
+        runs.iter_mut().max_by(|one, other| height(one).total_cmp(&height(other))).expect("there is a chain");
+    Ok(Sampled { chains, draws, digest, acceptance, best: best.best().collect(), summaries, converged })
+}
+
+fn extend<T: Precision>(run: &mut Chain<'_, T>, kept: &mut Vec<T>, draws: u32, progress: &ProgressBar) {
+    let mut steps = 0;
+    while run.chain().draws() < draws {
+        kept.extend_from_slice(run.step().unwrap_or_default());
+        steps += 1;
+        if steps % TICK == 0 {
+            progress.inc(TICK);
+        }
+    }
+    progress.inc(steps % TICK);
+}
+
+fn summarise<T: Precision>(chains: &[Vec<T>], space: &Space<T>) -> Vec<Summary> {
+    let width = space.free.len();
+    let of_parameter = |free: &crate::parameters::Free| {
+        let column = |chain: &Vec<T>| {
+            chain[free.place..].iter().step_by(width).map(|draw| draw.to_f64() + free.origin).collect()
+        };
+        Summary::of(&chains.iter().map(column).collect::<Vec<_>>())
+    };
+    space.free.par_iter().map(of_parameter).collect()
+}

@@ -1,0 +1,133 @@
+//! `inspect`: what was read.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Finish;
+use crate::cli::DataArgs;
+use crate::failure::Result;
+use crate::input::{Phylogeny, Table, TreeFile, match_rows};
+use crate::output::{self, draw_tree, significant};
+use crate::problem::{choose_tree, depths};
+
+const MOST_DRAWN_NODES: usize = 80;
+/// Tips whose depths differ by less than this fraction are level, but for rounding in the file.
+const LEVEL: f64 = 1e-4;
+
+#[derive(Debug, Serialize)]
+struct Inspection {
+    trees: usize,
+    tips: usize,
+    nodes: usize,
+    total_length: f64,
+    height: f64,
+    ultrametric: bool,
+    polytomies: usize,
+    zero_length_edges: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traits: Option<Traits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drawing: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct Traits {
+    rows: usize,
+    unmatched_rows: usize,
+    tips_without_a_row: usize,
+    columns: Vec<Column>,
+}
+
+#[derive(Debug, Serialize)]
+struct Column {
+    name: String,
+    numeric: bool,
+    missing: usize,
+    min: Option<f64>,
+    max: Option<f64>,
+}
+
+pub(super) fn run(args: &DataArgs, json: bool) -> Result<Finish> {
+    let file = TreeFile::open(&args.tree)?;
+    let tree = choose_tree(&file, &args.tree, args.tree_index.or(Some(1)))?;
+    let mut children = vec![0; tree.parents.len()];
+    tree.parents[1..].iter().for_each(|&parent| children[parent as usize] += 1);
+    let tip_depths = depths(&tree).into_iter().zip(&children).filter(|(_, children)| **children == 0);
+    let (least, height) = tip_depths
+        .fold((f64::INFINITY, 0.0_f64), |(least, most), (depth, _)| (least.min(depth), most.max(depth)));
+    let inspection = Inspection {
+        trees: file.len(),
+        tips: tree.tips(),
+        nodes: tree.parents.len(),
+        total_length: tree.total_length(),
+        height,
+        ultrametric: height - least <= LEVEL * height,
+        polytomies: children.iter().filter(|&&children| children > 2).count(),
+        zero_length_edges: tree.lengths[1..].iter().filter(|&&length| length == 0.0).count(),
+        traits: args.traits.as_ref().map(|path| traits(&tree, &Table::open(path)?, args)).transpose()?,
+        drawing: (tree.parents.len() <= MOST_DRAWN_NODES).then(|| draw_tree(&tree)),
+    };
+    output::print(&inspection, json)?;
+    Ok(Finish::Done)
+}
+
+fn traits(tree: &Phylogeny, table: &Table, args: &DataArgs) -> Result<Traits> {
+    let matches = match_rows(tree, table, args.drop_unmatched)?;
+    let mut without_a_row = tree.is_tip();
+    matches.iter().flatten().for_each(|&node| without_a_row[node as usize] = false);
+    let column = |index: usize| -> Result<Column> {
+        let numbers = if table.is_numeric(index) { table.numbers(index)? } else { Vec::new() };
+        let extreme = |pick| numbers.iter().copied().filter(|number| !number.is_nan()).reduce(pick);
+        Ok(Column {
+            name: table.headers()[index].clone(),
+            numeric: table.is_numeric(index),
+            missing: (0..table.rows()).filter(|&row| table.is_missing(row, index)).count(),
+            min: extreme(f64::min as fn(f64, f64) -> f64),
+            max: extreme(f64::max),
+        })
+    };
+    let chosen: Vec<usize> = match args.columns.as_slice() {
+        names if names.is_empty() || names == ["all"] => (1..table.headers().len()).collect(),
+        names => names
+            .iter()
+            .chain(&args.se)
+            .map(|name| table.column(name))
+            .collect::<crate::input::Result<_>>()?,
+    };
+    Ok(Traits {
+        rows: table.rows(),
+        unmatched_rows: matches.iter().filter(|node| node.is_none()).count(),
+        tips_without_a_row: without_a_row.iter().filter(|&&without| without).count(),
+        columns: chosen.into_iter().map(column).collect::<Result<_>>()?,
+    })
+}
+
+impl fmt::Display for Inspection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let level = if self.ultrametric { "all tips at that depth" } else { "tips at different depths" };
+        writeln!(f, "Trees              {}", self.trees)?;
+        writeln!(f, "Tips               {} (of {} nodes)", self.tips, self.nodes)?;
+        writeln!(f, "Total length       {}", significant(self.total_length, 6))?;
+        writeln!(f, "Height             {} ({level})", significant(self.height, 6))?;
+        writeln!(f, "Polytomies         {}", self.polytomies)?;
+        writeln!(f, "Zero-length edges  {}", self.zero_length_edges)?;
+        if let Some(Traits { rows, unmatched_rows, tips_without_a_row, columns }) = &self.traits {
+            writeln!(
+                f,
+                "Rows               {rows} ({unmatched_rows} left out; {tips_without_a_row} tips have none)\n"
+            )?;
+            let row = |column: &Column| {
+                let [min, max] = [column.min, column.max].map(|end| significant(end.unwrap_or(f64::NAN), 6));
+                let kind = if column.numeric { "numbers" } else { "text" };
+                vec![column.name.clone(), kind.into(), column.missing.to_string(), min, max]
+            };
+            writeln!(
+                f,
+                "{}",
+                output::table(&["column", "holds", "missing", "min", "max"], columns.iter().map(row))
+            )?;
+        }
+        self.drawing.as_ref().map_or(Ok(()), |drawing| write!(f, "\n{drawing}"))
+    }
+}

@@ -1,0 +1,70 @@
+//! `loglik`: the log-likelihood at given parameter values.
+
+use std::fmt;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Finish;
+use crate::cli::LoglikArgs;
+use crate::failure::Result;
+use crate::input::Table;
+use crate::lanes::Precision;
+use crate::output;
+use crate::parameters::Requests;
+use crate::problem::{Observed, Problem, impossible};
+
+/// Points that a thread takes at a time. It is a multiple of every lane width.
+const SHARE: usize = 64;
+
+#[derive(Debug, Serialize)]
+struct Report {
+    loglik: Loglik,
+}
+
+/// JSON has no minus infinity, so a row at which the data have no density is null there.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+enum Loglik {
+    One(f64),
+    Rows(Vec<f64>),
+}
+
+pub(super) fn run<T: Precision>(args: &LoglikArgs, json: bool) -> Result<Finish> {
+    let mut requests = Requests::parse(&args.model.fix, &args.model.prior)?;
+    let at = args.at.as_ref().map(Table::open).transpose()?;
+    if let Some((path, at)) = args.at.as_ref().zip(at.as_ref()) {
+        requests.add_columns(&path.display().to_string(), at.headers())?;
+    }
+    let problem = Problem::new(Observed::read(&args.data)?, &args.model, &requests)?;
+    let points = problem.parameters.points::<T>(at.as_ref(), "To infer them, use `sample`.")?;
+    let (arranged, mut storage) = (problem.arrange::<T>()?, Vec::new());
+    let likelihood = problem.likelihood(&arranged, &mut storage)?;
+
+    let width = problem.model.values();
+    let mut densities = vec![T::zero(); points.len() / width];
+    if densities.len() <= SHARE {
+        T::evaluator(&likelihood).log_densities(&points, &mut densities);
+    } else {
+        densities.par_chunks_mut(SHARE).zip(points.par_chunks(SHARE * width)).for_each_init(
+            || T::evaluator(&likelihood),
+            |evaluator, (densities, points)| evaluator.log_densities(points, densities),
+        );
+    }
+    let loglik = match at {
+        Some(_) => Loglik::Rows(densities.into_iter().map(T::to_f64).collect()),
+        None if densities[0].is_finite() => Loglik::One(densities[0].to_f64()),
+        None => return Err(impossible("these parameter values")),
+    };
+    output::print(&Report { loglik }, json)?;
+    Ok(Finish::Done)
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.loglik {
+            Loglik::One(loglik) => writeln!(f, "{loglik}"),
+            Loglik::Rows(rows) => rows.iter().try_for_each(|loglik| writeln!(f, "{loglik}")),
+        }
+    }
+}

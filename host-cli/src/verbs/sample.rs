@@ -1,0 +1,196 @@
+//! `sample`: the posterior of the parameters.
+
+use std::fmt;
+
+use rootward_core::infer::Adaptive;
+use rootward_core::job::{Job, Moves, Settings};
+use serde::Serialize;
+
+use super::Finish;
+use crate::board::{Deployment, Device};
+use crate::cli::{RunArgs, SampleArgs, Walk};
+use crate::diagnostics::{MOST_RHAT, Summary};
+use crate::failure::{Failure, Result};
+use crate::lanes::Precision;
+use crate::output::{self, Folder, Named, note, significant, to_precision_of, write_json, write_table};
+use crate::parameters::{Requests, Space};
+use crate::problem::{Observed, Problem};
+use crate::sampling::{Goal, Sampled, sample};
+
+const FILES: [&str; 2] = ["draws.csv", "summary.json"];
+/// The version of the layout of those files.
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize)]
+struct Report {
+    format: u32,
+    version: &'static str,
+    #[serde(skip)]
+    title: String,
+    model: String,
+    columns: Vec<String>,
+    precision: &'static str,
+    prior_only: bool,
+    converged: bool,
+    digest: String,
+    parameters: Named<Summary>,
+    fixed: Named<f64>,
+    priors: Vec<String>,
+    best: Named<f64>,
+    seed: u64,
+    chains: u32,
+    draws: u32,
+    burn_in: u32,
+    thin: u32,
+    acceptance: Vec<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device: Option<Device>,
+}
+
+pub(super) fn run<T: Precision>(args: &SampleArgs, json: bool) -> Result<Finish> {
+    let requests = Requests::parse(&args.model.fix, &args.model.prior)?;
+    let deployment = Deployment::choose(&args.board)?;
+    let mut problem = Problem::new(Observed::read(&args.data)?, &args.model, &requests)?;
+    let title = problem.title();
+    if args.run.prior_only {
+        problem.observed = Observed::nothing(problem.observed.tree, problem.observed.columns);
+    }
+    let (arranged, space) = (problem.arrange::<T>()?, problem.parameters.space::<T>()?);
+    if space.free.is_empty() {
+        return Err(Failure::input(
+            "every parameter is fixed, so there is nothing to sample",
+            "Leave out a --fix, or use `loglik` or `states`.",
+        ));
+    }
+    let goal = Goal::new(&args.run, space.free.len())?;
+    let steps = if args.run.walk.is_some() { problem.parameters.steps(&args.run.step)? } else { Vec::new() };
+    let mut job = Job {
+        settings: settings(&args.run, space.free.len()),
+        parameters: space.parameters()?,
+        centre: &space.centre,
+        spread: &space.spread,
+        steps: &steps,
+        model: problem.model,
+        route: arranged.route,
+        data: arranged.data(),
+    };
+    let folder = args.out.out.as_ref().map(|path| Folder::claim(path, &FILES, args.out.force)).transpose()?;
+    let image = deployment.map(|deployment| deployment.build(&job)).transpose()?;
+
+    let sampled = sample(&job, &problem.likelihood(&arranged, &mut Vec::new())?, &space, goal)?;
+    job.settings.draws = sampled.draws;
+    let device = image.map(|image| image.run(&job, sampled.digest)).transpose()?;
+
+    let names = || space.free.iter().map(|free| free.name.as_str());
+    let report = Report {
+        format: FORMAT,
+        version: env!("CARGO_PKG_VERSION"),
+        title,
+        model: problem.name.to_string(),
+        columns: problem.observed.columns.clone(),
+        precision: T::NAME,
+        prior_only: args.run.prior_only,
+        converged: sampled.converged,
+        digest: sampled.digest.to_string(),
+        parameters: names().zip(sampled.summaries.iter().copied()).collect(),
+        fixed: problem.parameters.constants().collect(),
+        priors: space.priors.clone(),
+        best: names().zip(space.shown(&sampled.best)).collect(),
+        seed: args.run.seed,
+        chains: args.run.chains,
+        draws: sampled.draws,
+        burn_in: job.settings.burn_in,
+        thin: args.run.thin,
+        acceptance: sampled.acceptance.clone(),
+        device,
+    };
+    // Stored first, and printed even if that fails, so that neither can lose the other.
+    let stored = folder.map_or(Ok(()), |folder| store(&folder, &report, &sampled, &space));
+    let printed = output::print(&report, json);
+    stored.and(printed)?;
+    if !sampled.converged {
+        let remedy = if args.run.draws.is_some() {
+            "Raise --draws, or leave it out."
+        } else {
+            "Fix a parameter that the data cannot tell, or give it a firmer prior."
+        };
+        note(format_args!(
+            "Not converged: some R-hat is above {MOST_RHAT}, or some bulk ESS is below {}. {remedy}",
+            goal.ess
+        ));
+        return Ok(Finish::NotConverged);
+    }
+    Ok(Finish::Done)
+}
+
+fn settings(args: &RunArgs, free: usize) -> Settings {
+    Settings {
+        seed: args.seed,
+        chains: args.chains,
+        draws: 0,
+        burn_in: args.burn_in.unwrap_or(Adaptive::<f64>::burn_in(free)),
+        thin: args.thin,
+        moves: match args.walk {
+            None => Moves::Adaptive,
+            Some(Walk::Joint) => Moves::Joint,
+            Some(Walk::Single) => Moves::OneAtATime,
+        },
+    }
+}
+
+fn store<T: Precision>(
+    folder: &Folder,
+    report: &Report,
+    sampled: &Sampled<T>,
+    space: &Space<T>,
+) -> Result<()> {
+    let header = ["chain", "draw"].into_iter().chain(space.free.iter().map(|free| free.name.as_str()));
+    let rows = (1..).zip(&sampled.chains).flat_map(|(chain, draws): (u32, _)| {
+        let row = move |(number, draw): (u32, _)| (chain, number, space.shown(draw).collect::<Vec<_>>());
+        (1..).zip(draws.chunks(space.free.len())).map(row)
+    });
+    folder.write(FILES[0], |out| write_table(out, header, rows))?;
+    folder.write(FILES[1], |out| write_json(out, report)).map(drop)
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{} of {}\n", if self.prior_only { "Prior" } else { "Posterior" }, self.title)?;
+        let header =
+            ["parameter", "mean", "sd", "2.5%", "median", "97.5%", "mcse", "ess_bulk", "ess_tail", "rhat"];
+        let rows = self.parameters.0.iter().map(|(name, s)| {
+            let [mean, lower, median, upper] =
+                [s.mean, s.lower, s.median, s.upper].map(|value| to_precision_of(value, s.sd));
+            let [bulk, tail] = [s.ess_bulk, s.ess_tail]
+                .map(|ess| if ess.is_nan() { "-".into() } else { format!("{ess:.0}") });
+            vec![
+                name.clone(),
+                mean,
+                significant(s.sd, 3),
+                lower,
+                median,
+                upper,
+                significant(s.mcse, 2),
+                bulk,
+                tail,
+                significant(s.rhat, 4),
+            ]
+        });
+        writeln!(f, "{}\n", output::table(&header, rows))?;
+        let fixed: Vec<_> = self.fixed.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        for (heading, lines) in [("Priors", &self.priors), ("Fixed", &fixed)] {
+            for (index, line) in lines.iter().enumerate() {
+                writeln!(f, "{:8}{line}", if index == 0 { heading } else { "" })?;
+            }
+        }
+        let Self { chains, draws, burn_in, .. } = self;
+        let accepted = 100.0 * self.acceptance.iter().sum::<f64>() / f64::from(*chains);
+        let verdict = if self.converged { "converged" } else { "NOT CONVERGED" };
+        writeln!(
+            f,
+            "Run     {verdict}: {chains} chains of {draws} draws after {burn_in} warm-up steps, {accepted:.0}% of moves accepted"
+        )?;
+        writeln!(f, "Digest  {} (seed {}, {})", self.digest, self.seed, self.precision)?;
+        self.device.as_ref().map_or(Ok(()), |device| writeln!(f, "Board   {device}"))
+    }
+}
