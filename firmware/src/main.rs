@@ -1,0 +1,67 @@
+//! Runs the job that lies in flash, and logs its digest.
+//!
+//! The desktop reads the log: a line `chain N` as each chain ends, and then a line `done` with the
+//! results. Any other line is a failure.
+
+#![no_std]
+#![no_main]
+
+mod clock;
+mod memory;
+mod runtime;
+
+use clock::Clock;
+use rootward_core::job::Job;
+use static_cell::ConstStaticCell;
+
+#[cfg(feature = "f32")]
+type Real = f32;
+#[cfg(feature = "f64")]
+type Real = f64;
+
+const ARENA: usize = include!(concat!(env!("OUT_DIR"), "/arena_bytes.rs")) / size_of::<Real>();
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    static STORAGE: ConstStaticCell<heapless::Vec<Real, ARENA>> = ConstStaticCell::new(heapless::Vec::new());
+    let (Some(storage), Some(peripherals)) = (STORAGE.try_take(), cortex_m::Peripherals::take()) else {
+        runtime::fail()
+    };
+    while storage.push(0.0).is_ok() {}
+    match run(storage, Clock::start(peripherals.SYST)) {
+        Ok(()) => runtime::succeed(),
+        Err(error) => {
+            defmt::println!("refused the job: {}", error);
+            runtime::fail()
+        }
+    }
+}
+
+fn run(storage: &mut [Real], mut clock: Clock) -> rootward_core::Result<()> {
+    let job = Job::<Real>::decode(memory::job())?;
+    let settings = job.settings;
+    let (mut warm_up, mut draws, mut steps, mut ticks) = (0, 0, 0_u64, 0_u64);
+    let digest = job.run(storage, &mut |chain, draw| {
+        let lap = clock.lap();
+        if warm_up < settings.burn_in {
+            warm_up += 1;
+            return;
+        }
+        steps += 1;
+        ticks += u64::from(lap);
+        draws += u32::from(draw.is_some());
+        if draws == settings.draws {
+            defmt::println!("chain {=u32}", chain);
+            (warm_up, draws) = (0, 0);
+        }
+    })?;
+    let stack = memory::stack_used();
+    defmt::println!(
+        "done digest={=u64:x} stack={=usize} steps={=u64} ticks={=u64}",
+        digest.0,
+        stack,
+        steps,
+        ticks
+    );
+    Ok(())
+}
