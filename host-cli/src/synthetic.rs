@@ -46,8 +46,22 @@ pub fn yule(tips: u32, seed: u64) -> Option<Phylogeny> {
     Some(named(parents, lengths))
 }
 
+/// Numbers the nodes as a Newick file lists them, and the tips from `t1` on.
 fn named(parents: Vec<u32>, lengths: Vec<f64>) -> Phylogeny {
-    let mut tree = Phylogeny { names: vec![String::new(); parents.len()], parents, lengths };
+    let nodes = parents.len();
+    let mut sizes = vec![1; nodes];
+    (1..nodes).rev().for_each(|node| sizes[parents[node] as usize] += sizes[node]);
+    let mut tree =
+        Phylogeny { parents: vec![0; nodes], lengths: vec![0.0; nodes], names: vec![String::new(); nodes] };
+    // Each node's new number, and that of its next child.
+    let mut numbers = vec![(0, 1); nodes];
+    for node in 1..nodes {
+        let (parent, next) = &mut numbers[parents[node] as usize];
+        let number = *next;
+        (tree.parents[number as usize], tree.lengths[number as usize]) = (*parent, lengths[node]);
+        *next += sizes[node];
+        numbers[node] = (number, number + 1);
+    }
     let is_tip = tree.is_tip();
     for (number, (name, _)) in (1..).zip(tree.names.iter_mut().zip(is_tip).filter(|(_, is_tip)| *is_tip)) {
         *name = format!("t{number}");

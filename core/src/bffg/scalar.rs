@@ -27,7 +27,7 @@ impl<L: Lanes> Blend<L> {
     }
 }
 
-/// The [`Message`](super::Message)s of `C` columns that share one variance.
+/// The [`Message`](super::Message)s of one or two columns that share one variance.
 #[derive(Clone, Copy, Debug)]
 pub struct ScalarMessage<L, const C: usize> {
     /// Each column's estimate of the state.
@@ -41,13 +41,21 @@ impl<L: Lanes, const C: usize> ScalarMessage<L, C> {
     #[inline(always)]
     pub fn fuse(&mut self, other: &Self, evidence: &mut Evidence<L>) {
         let blend = Blend::new(self.variance, other.variance);
-        let mut squares = L::zero();
-        for column in 0..C {
-            let contrast = other.means[column] - self.means[column];
-            self.means[column] += blend.gain * contrast;
-            squares = if column == 0 { contrast * contrast } else { squares + contrast * contrast };
+        // Written out, because a build for size would keep a loop, and the means in memory.
+        const { assert!(C == 1 || C == 2, "one or two columns share a variance") };
+        let mut squares = pull(&mut self.means[0], other.means[0], blend.gain);
+        if C == 2 {
+            squares += pull(&mut self.means[C - 1], other.means[C - 1], blend.gain);
         }
         self.variance = blend.variance;
         evidence.add(blend.total, squares * blend.precision);
     }
+}
+
+/// Moves `mean` toward `other`. Returns the square of the contrast between them.
+#[inline(always)]
+fn pull<L: Lanes>(mean: &mut L, other: L, gain: L) -> L {
+    let contrast = other - *mean;
+    *mean += gain * contrast;
+    contrast * contrast
 }

@@ -17,7 +17,7 @@ impl<'a, T: Real> Frame<'a, T> {
         dimension * (dimension + 1)
     }
 
-    /// Axes along the coordinates. A length that is not positive counts as 1.
+    /// Axes along the coordinates.
     pub(super) fn new(centre: &[T], lengths: &[T], arena: &mut Arena<'a, T>) -> Result<Self> {
         let dimension = centre.len();
         let mut frame = Self {
@@ -27,7 +27,7 @@ impl<'a, T: Real> Frame<'a, T> {
         copy(frame.centre, centre);
         frame.axes.clear();
         for (k, &length) in lengths.iter().enumerate() {
-            frame.axes.set(k, k, if length > T::zero() { length } else { T::one() });
+            frame.axes.set(k, k, length);
         }
         Ok(frame)
     }

@@ -1,8 +1,9 @@
-//! Newton's method on finite differences, which climbs a target and learns its shape.
+//! A damped Newton method on finite differences, which climbs a target and learns its shape.
 //!
 //! Differences are taken along the axes of a [`Frame`], and each iteration reshapes those axes so
 //! that the curvature along them is 1. So steps suit the target in any units, and at the top the
-//! frame is the Laplace approximation.
+//! frame is the Laplace approximation. Damping, in the manner of Levenberg and Marquardt, keeps
+//! early steps off the plateaus where a weak curvature would send them.
 
 use super::Target;
 use super::frame::Frame;
@@ -10,57 +11,74 @@ use super::probe::Probe;
 use crate::math::Real;
 use crate::math::slices::{Square, at, copy, dot, put, scale};
 
-/// The lengths tried along a Newton step, as multiples of it, each half or a quarter of the last.
+/// The span of a difference in axis lengths, where rounding allows one so short.
+const REACH: f64 = 2e-3;
+/// The multiples of a Newton step that are tried: 4, 2, 1, 1/2, 1/4, and then a quarter each time.
 const TRIALS: usize = 8;
-/// Flatter directions count as this curved, so an axis grows at most fourfold in an iteration.
-const LEAST_CURVATURE: f64 = 1.0 / 16.0;
-/// Along a more curved axis the differences reached too far to say anything of cross terms.
-const MOST_TRUSTED_CURVATURE: f64 = 100.0;
-/// An axis shrinks at most a hundredfold in an iteration, since walls exaggerate curvature.
-const MOST_CURVATURE: f64 = 1e4;
+/// How often axes are shortened, and how often damping is raised, before giving up.
+const MOST_RETRIES: usize = 40;
+/// Without any, the axes of a flat direction would grow for ever.
+const LEAST_DAMPING: f64 = 1e-9;
 
 /// The storage of one iteration, borrowed from whoever iterates.
 pub(super) struct Newton<'s, 'a, T> {
     pub(super) frame: &'s mut Frame<'a, T>,
     pub(super) probe: &'s mut Probe<'a, T>,
-    /// Minus the second derivatives along the axes, in the upper triangle.
+    /// Minus the second derivatives along the axes, below the diagonal; their factor on and above it.
     pub(super) curvature: &'s mut Square<'a, T>,
     pub(super) slope: &'s mut [T],
-    pub(super) ahead: &'s mut [T],
+    /// At first the density one reach along each axis, then the curvature along it.
+    pub(super) along: &'s mut [T],
+    /// For each coordinate, a distance over which the target may change its character.
+    pub(super) spread: &'s [T],
+    /// The curvature that is added to each coordinate, in units of its spread. NaN at the start.
+    pub(super) damping: &'s mut T,
 }
 
 /// What an iteration achieved.
 pub(super) struct Ascent<T> {
     /// The log density at the frame's new centre.
     pub(super) log_density: T,
-    /// Whether cross terms were measured, and the axes hardly had to change.
+    /// Whether the frame has the target's shape: cross terms were measured, the axes hardly had to
+    /// change, and less damping would hardly change them.
     pub(super) shape_settled: bool,
 }
 
 impl<T: Real> Newton<'_, '_, T> {
-    /// Moves the frame's centre, where the target has `log_density`, uphill. Differences span
-    /// `reach` axis lengths. Cross terms cost d²/2 evaluations, so the caller may skip them.
-    pub(super) fn iterate(
-        &mut self,
-        target: &mut dyn Target<T>,
-        log_density: T,
-        reach: T,
-        cross: bool,
-    ) -> Ascent<T> {
-        // Second differences must stand well above the rounding error of the density.
-        let reach = reach.raised_to((log_density.abs() * T::EPSILON * T::of(1e3)).sqrt());
-        let cross = self.measure_axes(target, log_density, reach) && cross;
+    /// Moves the frame's centre, where the target has `log_density`, uphill. Cross terms cost d²/2
+    /// evaluations; unless they are asked for, those that shaped the frame are assumed to hold.
+    pub(super) fn iterate(&mut self, target: &mut dyn Target<T>, log_density: T, cross: bool) -> Ascent<T> {
+        let reach = T::of(REACH).raised_to((log_density.abs() * T::EPSILON * T::of(1e3)).sqrt());
+        let _ = (0..MOST_RETRIES / 4).any(|_| self.measure_axes(target, log_density, reach));
         if cross {
             self.measure_cross_terms(target, log_density, reach);
+        }
+        let mut steepness = T::zero();
+        for i in 0..self.frame.dimension() {
+            put(self.along, i, self.curvature.get(i, i));
+            steepness += at(self.slope, i) * at(self.slope, i) / self.overlap(i, i);
+        }
+        if self.damping.is_nan() {
+            // The first step is then at most about a spread long.
+            *self.damping = steepness.sqrt().raised_to(T::of(LEAST_DAMPING));
+        }
+        let factored = (0..MOST_RETRIES).any(|_| {
+            let factored = self.factor(cross);
+            *self.damping *= if factored { T::one() } else { T::of(4.0) };
+            factored
+        });
+        if !factored {
+            *self.damping = T::NAN;
+            return Ascent { log_density, shape_settled: false };
         }
         let shape_settled = self.reshape() && cross;
         Ascent { log_density: self.search_line(target, log_density), shape_settled }
     }
 
-    /// Slope and curvature along each axis. Returns whether all of them can be trusted.
+    /// Slope and curvature along each axis. If a difference reached past where the target is nearly
+    /// quadratic, shortens that axis and returns false.
     fn measure_axes(&mut self, target: &mut dyn Target<T>, middle: T, reach: T) -> bool {
-        let (frame, mut trusted) = (&*self.frame, true);
-        self.curvature.clear();
+        let frame = &*self.frame;
         self.probe.around(
             target,
             frame.centre,
@@ -69,23 +87,25 @@ impl<T: Real> Newton<'_, '_, T> {
             &mut |index, density| {
                 let axis = index / 2;
                 if index % 2 == 0 {
-                    return put(self.ahead, axis, density);
+                    return put(self.along, axis, density);
                 }
-                let (rise, fall) = (at(self.ahead, axis) - middle, middle - density);
-                let (mut slope, mut curvature) =
-                    ((rise + fall) / (reach + reach), (fall - rise) / (reach * reach));
-                trusted &= curvature.abs() < T::of(MOST_TRUSTED_CURVATURE);
-                if !curvature.is_finite() {
-                    (slope, curvature) = (T::zero(), T::of(MOST_TRUSTED_CURVATURE));
-                } else if curvature.abs() > T::of(MOST_CURVATURE) {
-                    // The slope shrinks in proportion, so that the step along this axis is kept.
-                    (slope, curvature) =
-                        (slope * T::of(MOST_CURVATURE) / curvature.abs(), T::of(MOST_CURVATURE));
-                }
-                put(self.slope, axis, slope);
-                self.curvature.set(axis, axis, curvature);
+                let (rise, fall) = (at(self.along, axis) - middle, middle - density);
+                put(self.slope, axis, (rise + fall) / (reach + reach));
+                self.curvature.set(axis, axis, (fall - rise) / (reach * reach));
             },
         );
+        let mut trusted = true;
+        for axis in 0..self.frame.dimension() {
+            let curvature = self.curvature.get(axis, axis).abs();
+            if !(curvature < T::of(100.0)) {
+                // A wall exaggerates curvature, so an axis shrinks by at most a hundredfold.
+                let shrink = if curvature < T::of(1e4) { T::one() / curvature.sqrt() } else { T::of(0.01) };
+                scale(self.frame.axes.row_mut(axis), shrink);
+                put(self.slope, axis, T::zero());
+                self.curvature.set(axis, axis, T::one());
+                trusted = false;
+            }
+        }
         trusted
     }
 
@@ -103,68 +123,85 @@ impl<T: Real> Newton<'_, '_, T> {
             },
             &mut |_, density| {
                 let (i, j) = received.next();
-                let cross = ((at(self.ahead, i) - middle) + (at(self.ahead, j) - density)) / (reach * reach);
-                self.curvature.set(i, j, if cross.is_finite() { cross } else { T::zero() });
+                let cross = ((at(self.along, i) - middle) + (at(self.along, j) - density)) / (reach * reach);
+                self.curvature.set(j, i, if cross.is_finite() { cross } else { T::zero() });
             },
         );
     }
 
-    /// Eliminates the curvature from the last axis to the first, applying each operation to the
-    /// axes and the slope too. Pivots are raised where the target is not concave, in the manner of
-    /// Gill and Murray. Returns whether every pivot was already near 1.
+    /// The inner product of two axes, with each coordinate in units of its spread.
+    fn overlap(&self, i: usize, j: usize) -> T {
+        let terms = self.frame.axes.row(i).iter().zip(self.frame.axes.row(j)).zip(self.spread).skip(i.max(j));
+        terms.fold(T::zero(), |sum, ((&one, &other), &spread)| sum + (one / spread) * (other / spread))
+    }
+
+    /// Writes the upper triangular U for which U U' is the damped curvature, if there is one.
+    fn factor(&mut self, cross: bool) -> bool {
+        let size = self.frame.dimension();
+        for j in (0..size).rev() {
+            for i in (0..=j).rev() {
+                let measured = if i == j { at(self.along, i) } else { self.curvature.get(j, i) };
+                let mut rest =
+                    if i == j || cross { measured + *self.damping * self.overlap(i, j) } else { T::zero() };
+                for k in j + 1..size {
+                    rest -= self.curvature.get(i, k) * self.curvature.get(j, k);
+                }
+                self.curvature.set(i, j, if i == j { rest.sqrt() } else { rest / self.curvature.get(j, j) });
+            }
+            if !(self.curvature.get(j, j) > T::zero()) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Multiplies the axes and the slope by the inverse of U. Returns whether the shape has settled.
     fn reshape(&mut self) -> bool {
         let mut settled = true;
         for last in (0..self.frame.dimension()).rev() {
-            let size = |i: usize| self.curvature.get(i, i).abs().raised_to(T::of(LEAST_CURVATURE));
-            let pivot = (0..last).fold(size(last), |pivot, i| {
-                pivot.raised_to(self.curvature.get(i, last) * self.curvature.get(i, last) / size(i))
-            });
-            settled &= T::of(0.25) < pivot && pivot < T::of(4.0);
-            let shrink = T::one() / pivot.sqrt();
+            let shrink = T::one() / self.curvature.get(last, last);
             scale(self.frame.axes.row_mut(last), shrink);
             put(self.slope, last, at(self.slope, last) * shrink);
             for i in 0..last {
-                put(self.ahead, i, self.curvature.get(i, last) * shrink);
+                self.frame.axes.add_later_row(i, -self.curvature.get(i, last), last);
+                put(self.slope, i, at(self.slope, i) - self.curvature.get(i, last) * at(self.slope, last));
             }
-            for i in (0..last).filter(|&i| at(self.ahead, i) != T::zero()) {
-                let factor = at(self.ahead, i);
-                self.frame.axes.add_later_row(i, -factor, last);
-                put(self.slope, i, at(self.slope, i) - factor * at(self.slope, last));
-                for j in i..last {
-                    self.curvature.set(i, j, self.curvature.get(i, j) - factor * at(self.ahead, j));
-                }
-            }
+            let undamped = *self.damping * self.overlap(last, last) < T::of(0.2)
+                || *self.damping <= T::of(LEAST_DAMPING);
+            settled &= T::of(0.5) < shrink && shrink < T::of(2.0) && undamped;
         }
         settled
     }
 
-    /// With unit curvature the Newton step is the slope. Moves to the best of several multiples.
+    /// With unit curvature the Newton step is the slope. Moves to the best of several multiples of
+    /// it, and damps the next step the more, the shorter this one had to be.
     fn search_line(&mut self, target: &mut dyn Target<T>, middle: T) -> T {
         let (frame, slope) = (&*self.frame, &*self.slope);
-        let (mut best, mut best_length, mut longest) = (middle, T::zero(), T::of(4.0));
-        // Far from the top, even the shortest trial can overshoot.
-        while best_length == T::zero() && longest * longest * dot(slope, slope) > T::EPSILON {
-            let length = |trial: usize| longest / T::from_count(1 << (trial + trial.saturating_sub(4)));
-            self.probe.around(
-                target,
-                frame.centre,
-                TRIALS,
-                &mut |trial, point| frame.shift(point, length(trial), slope),
-                &mut |trial, density| {
-                    if density > best {
-                        (best, best_length) = (density, length(trial));
-                    }
-                },
-            );
-            longest = length(TRIALS);
-            if longest * longest * dot(slope, slope) < T::of(1e-2) {
-                break;
-            }
-        }
+        let length = |trial: usize| T::of(4.0) / T::from_count(1 << (trial + trial.saturating_sub(4)));
+        let (mut best, mut best_length) = (middle, T::zero());
+        self.probe.around(
+            target,
+            frame.centre,
+            TRIALS,
+            &mut |trial, point| frame.shift(point, length(trial), slope),
+            &mut |trial, density| {
+                if density > best {
+                    (best, best_length) = (density, length(trial));
+                }
+            },
+        );
+        // At the top, a step fails only because its gain is lost in rounding.
+        let at_top = dot(slope, slope) < (T::one() + middle.abs()) * T::EPSILON * T::of(1e3);
+        let change = if at_top || best_length >= T::one() {
+            T::of(0.1)
+        } else {
+            T::of(0.5) / best_length.raised_to(T::of(0.01))
+        };
+        *self.damping = (*self.damping * change).raised_to(T::of(LEAST_DAMPING));
         if best_length > T::zero() {
-            copy(self.ahead, frame.centre);
-            frame.shift(self.ahead, best_length, slope);
-            copy(self.frame.centre, self.ahead);
+            copy(self.along, frame.centre);
+            frame.shift(self.along, best_length, slope);
+            copy(self.frame.centre, self.along);
         }
         best
     }

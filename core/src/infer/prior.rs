@@ -134,7 +134,7 @@ impl<T: Real> Prior<T> {
         };
         let undo = |bound: T| match self.scale {
             Scale::Identity => bound,
-            Scale::Sqrt => bound.raised_to(T::zero()) * bound.abs(),
+            Scale::Sqrt => bound.raised_to(T::zero()) * bound.raised_to(T::zero()),
             Scale::Log => bound.exp(),
         };
         (undo(lower) - self.origin, undo(upper) - self.origin)

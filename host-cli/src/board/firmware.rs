@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use object::read::elf::{ElfFile32, ProgramHeader};
 use object::{Endianness, elf};
 use rootward_core::job::Job;
+use rootward_core::model::gaussian::Route;
 use rootward_core::model::{AtDimension, at_dimension};
 
 use super::Board;
@@ -63,6 +64,7 @@ impl Build {
         let dimension =
             job.model.is_correlated().then(|| at_dimension(job.model.columns.into(), Dimension).unwrap_or(2));
         let mut features = vec![T::NAME.into(), if emulate { "semihosting" } else { "rtt" }.into()];
+        features.extend((job.route == Route::Contrasts).then(|| "contrasts".into()));
         features.extend(dimension.map(|dimension| format!("dim-{dimension}")));
         Self {
             features,

@@ -6,6 +6,8 @@
 mod autocovariance;
 mod ranks;
 mod split;
+#[cfg(test)]
+mod tests;
 
 use ranks::Sorted;
 use serde::Serialize;

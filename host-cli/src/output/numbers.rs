@@ -34,7 +34,7 @@ mod tests {
     #[test]
     fn digits_follow_the_uncertainty() {
         assert_eq!(to_precision_of(0.500692, 0.0507), "0.5007");
-        assert_eq!(to_precision_of(1_000_000.1234, 0.21), "1000000.123");
+        assert_eq!(to_precision_of(1_000_000.123_4, 0.21), "1000000.123");
         assert_eq!(to_precision_of(1.23456e-12, 4e-13), "1.235e-12");
         assert_eq!(to_precision_of(4.03913, 0.0), "4.03913");
         assert_eq!([0.0, 9.9996, 12345.6, f64::NAN].map(|x| significant(x, 3)), ["0", "10.0", "12346", "-"]);

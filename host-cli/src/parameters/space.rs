@@ -47,6 +47,26 @@ impl<T: Real> Space<T> {
         self.free.iter().map(|free| draw[free.place].to_f64() + free.origin)
     }
 
+    fn push_with_prior(&mut self, element: &Element, prior: Prior<f64>) -> Result<()> {
+        let (lower, upper) = element.bounds();
+        let parameter = Parameter::free(prior.measured_from(element.origin))
+            .within(lower - element.origin, upper - element.origin)
+            .map_err(|_| {
+                let message = format_args!(
+                    "this prior has no mass in the range of {}, from {lower} to {upper}",
+                    element.name
+                );
+                element.error(message, "Choose a prior that overlaps that range.")
+            })?;
+        let typical = match element.quantity {
+            Quantity::Location => 0.0,
+            Quantity::Rate => element.size,
+            Quantity::Variance => element.size / 10.0,
+        };
+        self.push_free(parameter, typical, element.size);
+        Ok(())
+    }
+
     /// Adds a free parameter that starts near `typical`, if its bounds allow.
     fn push_free(&mut self, parameter: Parameter<f64>, typical: f64, size: f64) {
         let (lower, upper) = parameter.bounds();
@@ -155,49 +175,27 @@ impl ParameterTable {
 
     fn add_element<T: Real>(&self, space: &mut Space<T>, index: usize, wishart: bool) -> Result<()> {
         let element = &self.elements[index];
-        let prior = match (&element.setting, self.constant(index)) {
-            (_, Some(value)) => {
-                return Ok(space.elements.push(Parameter::fixed(value - element.origin).cast()));
-            }
+        match (&element.setting, self.constant(index)) {
+            (_, Some(value)) => space.elements.push(Parameter::fixed(value - element.origin).cast()),
             (&Setting::Tied(source), _) => {
                 let offset = self.elements[source].origin - element.origin;
-                return Ok(space.elements.push(Parameter::tied(source as u32, offset).cast()));
+                space.elements.push(Parameter::tied(source as u32, offset).cast());
             }
-            _ if element.off_diagonal => return Ok(space.push_free(Parameter::correlated(), 0.0, 1.0)),
+            _ if element.off_diagonal => space.push_free(Parameter::correlated(), 0.0, 1.0),
             (Setting::Prior(_), _) if wishart => {
-                return Err(element
-                    .error(
-                        format_args!("inv_wishart already sets the prior of {}", element.name),
-                        "Use lkj with priors on the variances.",
-                    )
-                    .into());
+                let message = format_args!("inv_wishart already sets the prior of {}", element.name);
+                return Err(element.error(message, "Use lkj with priors on the variances.").into());
             }
-            _ if wishart => Prior::flat(),
+            _ if wishart => space.push_with_prior(element, Prior::flat())?,
             (setting, _) => {
                 let named = match setting {
                     Setting::Prior(named) => named.clone(),
                     _ => NamedPrior::weak(element.quantity, element.origin, element.size)?,
                 };
                 space.priors.push(named.describe(&element.name));
-                named.prior
+                space.push_with_prior(element, named.prior)?;
             }
-        };
-        let (lower, upper) = element.bounds();
-        let parameter = Parameter::free(prior.measured_from(element.origin))
-            .within(lower - element.origin, upper - element.origin)
-            .map_err(|_| {
-                let message = format_args!(
-                    "this prior has no mass in the range of {}, from {lower} to {upper}",
-                    element.name
-                );
-                element.error(message, "Choose a prior that overlaps that range.")
-            })?;
-        let typical = match element.quantity {
-            Quantity::Location => 0.0,
-            Quantity::Rate => element.size,
-            Quantity::Variance => element.size / 10.0,
-        };
-        space.push_free(parameter, typical, element.size);
+        }
         Ok(())
     }
 }

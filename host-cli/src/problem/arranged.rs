@@ -65,9 +65,7 @@ impl<T: Real> Arranged<T> {
     ) -> rootward_core::Result<()> {
         let has_value =
             |&row: &usize| observed.values[columns.clone()].iter().any(|values| !values[row].is_nan());
-        let mut rows: Vec<usize> = (0..observed.nodes.len()).filter(has_value).collect();
-        // In the order of the tree, so that the order of the table's rows changes no bit.
-        rows.sort_by_key(|&row| observed.nodes[row]);
+        let rows: Vec<usize> = (0..observed.nodes.len()).filter(has_value).collect();
         let nodes: Vec<u32> = rows.iter().map(|&row| observed.nodes[row]).collect();
         let Some(merges) = rows.len().checked_sub(1) else { return Ok(()) };
 

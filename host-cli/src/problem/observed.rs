@@ -78,14 +78,18 @@ impl Observed {
             ));
         }
         let matches = match_rows(&tree, &table, args.drop_unmatched)?;
-        let rows: Vec<usize> = (0..table.rows()).filter(|&row| matches[row].is_some()).collect();
+        let mut matched: Vec<(u32, usize)> =
+            (0..table.rows()).filter_map(|row| Some((matches[row]?, row))).collect();
+        // In the order of the tree, so that the order of the table's rows changes no bit.
+        matched.sort_unstable();
+        let (nodes, rows): (Vec<u32>, Vec<usize>) = matched.into_iter().unzip();
         if rows.len() < table.rows() {
             note(format_args!("Left out {} rows that name no node.", table.rows() - rows.len()));
         }
 
         let mut observed =
             Self::nothing(tree, columns.iter().map(|&column| table.headers()[column].clone()).collect());
-        observed.nodes = matches.into_iter().flatten().collect();
+        observed.nodes = nodes;
         for (values, &column) in observed.values.iter_mut().zip(&columns) {
             let numbers = table.numbers(column)?;
             *values = rows.iter().map(|&row| numbers[row]).collect();

@@ -24,7 +24,7 @@ const MOST_CLIMBS: (u32, u32) = (100, 10);
 /// tunes step sizes for the last fit.
 const REFITS: [u32; 4] = [3, 6, 10, 18];
 /// Below this acceptance rate of independent proposals, Hamiltonian moves take over.
-const POOR_ACCEPTANCE: f64 = 0.3;
+const POOR_ACCEPTANCE: f64 = 0.33;
 /// One move in this many is a random walk. It costs about as much as the others do in lanes.
 const WALK_PERIOD: u32 = 8;
 
@@ -69,6 +69,8 @@ pub struct Adaptive<'a, T> {
     independent: Independent<'a, T>,
     /// Scratch for one vector in the frame's coordinates.
     z: &'a mut [T],
+    spread: &'a [T],
+    damping: T,
     walk: StepSize<T>,
     leapfrog: StepSize<T>,
     /// The move that is mixed with the independent ones, or `Climb` before any.
@@ -86,7 +88,7 @@ impl<'a, T: Real> Adaptive<'a, T> {
             + Probe::<T>::room(dimension, batch)
             + Moments::<T>::room(dimension)
             + Independent::<T>::room(dimension, batch)
-            + dimension
+            + 2 * dimension
     }
 
     /// A warm-up that is long enough for most targets of this dimension. Large ones get fewer
@@ -103,8 +105,14 @@ impl<'a, T: Real> Adaptive<'a, T> {
         Error::unless_length(dimension, start.spread.len())?;
         arena.require(Self::room(dimension, batch))?;
         let root = T::from_count(dimension).sqrt();
+        let spread = arena.take(dimension)?;
+        for (own, &given) in spread.iter_mut().zip(start.spread) {
+            *own = if given > T::zero() { given } else { T::one() };
+        }
         Ok(Self {
-            frame: Frame::new(start.centre, start.spread, arena)?,
+            frame: Frame::new(start.centre, spread, arena)?,
+            spread,
+            damping: T::NAN,
             probe: Probe::new(dimension, batch, arena)?,
             moments: Moments::new(dimension, arena)?,
             independent: Independent::new(start, batch, arena)?,
@@ -121,12 +129,12 @@ impl<'a, T: Real> Adaptive<'a, T> {
     /// One Newton iteration, as a move that is always accepted. Only warm-up may do that.
     fn climb(&mut self, from: &[T], to: &mut [T], context: &mut Context<'_, T>, warm_up: WarmUp) -> Move<T> {
         copy(self.frame.centre, from);
-        let (curvature, ahead) = self.moments.lend();
-        let mut newton =
-            Newton { frame: &mut self.frame, probe: &mut self.probe, curvature, slope: self.z, ahead };
+        let (curvature, along) = self.moments.lend();
+        let Self { frame, probe, z, spread, damping, .. } = self;
+        let mut newton = Newton { frame, probe, curvature, slope: z, along, spread, damping };
         // In many dimensions cross terms cost far more than the rest, so they are reused.
         let cross = (warm_up.step + 1).is_multiple_of(1 + from.len() as u32 / 16);
-        let ascent = newton.iterate(context.target, context.log_density, T::of(0.5), cross);
+        let ascent = newton.iterate(context.target, context.log_density, cross);
         let arrived = ascent.shape_settled && ascent.log_density - context.log_density < T::of(0.1);
         if arrived || warm_up.step + 1 >= MOST_CLIMBS.0.min(warm_up.steps / MOST_CLIMBS.1) {
             self.partner = Kind::Walk;
@@ -155,11 +163,15 @@ impl<'a, T: Real> Adaptive<'a, T> {
         }
         self.frame.standardise(outcome.state, self.z);
         self.moments.add(self.z, outcome.accepted);
-        if REFITS.iter().any(|&twentieths| warm_up.step == warm_up.steps / 20 * twentieths) {
+        if let Some(refit) =
+            REFITS.iter().position(|&twentieths| warm_up.step == warm_up.steps / 20 * twentieths)
+        {
             self.moments.refit(&mut self.frame, self.z);
             self.independent.forget_frame();
             let poor = self.recent.rate::<T>() < T::of(POOR_ACCEPTANCE);
-            self.partner = if poor { Kind::Hamiltonian } else { Kind::Walk };
+            // One good stretch proves little, since a t that fits badly sticks only now and then.
+            let was_poor = self.partner == Kind::Hamiltonian && refit > 1;
+            self.partner = if poor || was_poor { Kind::Hamiltonian } else { Kind::Walk };
             self.recent = Tally::default();
             self.walk.loosen();
             self.leapfrog.loosen();

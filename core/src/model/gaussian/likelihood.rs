@@ -41,6 +41,7 @@ pub struct TraitLikelihood<'a, T: Real> {
     /// What [`Route::Contrasts`] has reduced the data to.
     statistics: &'a [T],
     scratch: usize,
+    depth: T,
 }
 
 impl<'a, T: Real> TraitLikelihood<'a, T> {
@@ -48,7 +49,7 @@ impl<'a, T: Real> TraitLikelihood<'a, T> {
     /// each evaluator then takes.
     pub fn room(model: &TraitModel, route: Route, data: &TraitData<'_, T>) -> (usize, usize) {
         let slots = Merge::slots(data.merges);
-        let kept = if route == Route::Contrasts { contrasts::room(model, data, slots) } else { 0 };
+        let kept = if route.reduces() { contrasts::room(model, data, slots) } else { 0 };
         (kept, route.scratch(model, slots).unwrap_or(0))
     }
 
@@ -66,9 +67,8 @@ impl<'a, T: Real> TraitLikelihood<'a, T> {
             return Err(Error::Unsupported);
         }
         let scratch = route.scratch(&model, Merge::slots(data.merges)).ok_or(Error::Unsupported)?;
-        let statistics =
-            if route == Route::Contrasts { contrasts::reduce(&model, data, arena)? } else { &[] };
-        Ok(Self { model, route, data, statistics, scratch })
+        let statistics = if route.reduces() { contrasts::reduce(&model, data, arena)? } else { &[] };
+        Ok(Self { model, route, data, statistics, scratch, depth: data.depth() })
     }
 }
 
@@ -85,7 +85,8 @@ impl<T: Real> LaneDensity<T> for TraitLikelihood<'_, T> {
     fn log_density<L: Lanes<Real = T>>(&self, values: &[L], scratch: &mut [L]) -> L {
         let (mut data, mut statistics, mut total) = (self.data, self.statistics, L::zero());
         while let Some(block) = data.next_block() {
-            let evaluation = Evaluation { model: &self.model, block: &block, values, scratch };
+            let evaluation =
+                Evaluation { model: &self.model, block: &block, values, scratch, depth: self.depth };
             total += evaluation.by(self.route, &mut statistics).unwrap_or(L::splat(T::NAN));
         }
         total

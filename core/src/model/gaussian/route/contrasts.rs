@@ -153,7 +153,7 @@ fn rotate_in<T: Real>(triangle: &mut Square<'_, T>, row: &mut [T], mut weight: T
 
 #[inline(never)]
 pub(super) fn evaluate<L: Lanes>(evaluation: Evaluation<'_, L>, statistics: &mut &[L::Real]) -> Option<L> {
-    let Evaluation { model, block, values, scratch } = evaluation;
+    let Evaluation { model, block, values, scratch, .. } = evaluation;
     let columns = block.columns;
     let (&[log_variances, root_variance], rest) =
         statistics.split_off(..statistics_length(model, columns))?.split_first_chunk()?;

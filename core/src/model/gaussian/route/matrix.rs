@@ -17,7 +17,7 @@ impl<L: Lanes> AtDimension for Matrix<'_, L> {
 
     #[inline(never)]
     fn run<const D: usize>(self) -> Option<L> {
-        let Evaluation { model, block, values, scratch } = self.0;
+        let Evaluation { model, block, values, scratch, .. } = self.0;
         L::vectorize(
             #[inline(always)]
             || {

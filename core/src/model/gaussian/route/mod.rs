@@ -58,6 +58,12 @@ impl Route {
         }
     }
 
+    /// Whether it is [`Contrasts`](Self::Contrasts), and this build has that.
+    #[inline(always)]
+    pub(super) fn reduces(self) -> bool {
+        cfg!(feature = "contrasts") && self == Self::Contrasts
+    }
+
     /// The scratch of an evaluation, or `None` if this build cannot make one.
     pub(super) fn scratch(self, model: &TraitModel, slots: usize) -> Option<usize> {
         struct MessageWidth;
@@ -68,7 +74,7 @@ impl Route {
             }
         }
         match self {
-            Self::Contrasts => contrasts::scratch(model),
+            Self::Contrasts => contrasts::scratch(model).filter(|_| self.reduces()),
             Self::Columns => Some(slots * columns::SLOT),
             Self::Rotated => at_dimension(model.columns.into(), MessageWidth).map(|_| slots * columns::SLOT),
             Self::Matrix => at_dimension(model.columns.into(), MessageWidth).map(|width| slots * width),
@@ -82,6 +88,8 @@ pub(super) struct Evaluation<'a, L: Lanes> {
     pub(super) block: &'a BlockData<'a, L::Real>,
     pub(super) values: &'a [L],
     pub(super) scratch: &'a mut [L],
+    /// The depth of the deepest observation.
+    pub(super) depth: L::Real,
 }
 
 impl<L: Lanes> Evaluation<'_, L> {
@@ -89,7 +97,7 @@ impl<L: Lanes> Evaluation<'_, L> {
     #[inline(always)]
     pub(super) fn by(self, route: Route, statistics: &mut &[L::Real]) -> Option<L> {
         match route {
-            Route::Contrasts => contrasts::evaluate(self, statistics),
+            Route::Contrasts => route.reduces().then(|| contrasts::evaluate(self, statistics))?,
             Route::Columns => columns::evaluate(self),
             Route::Rotated => at_dimension(self.model.columns.into(), rotated::Rotated(self))?,
             Route::Matrix => at_dimension(self.model.columns.into(), matrix::Matrix(self))?,

@@ -23,16 +23,14 @@ impl<L: Lanes> AtDimension for Rotated<'_, L> {
 
 #[inline(always)]
 fn evaluate<L: Lanes, const D: usize>(
-    Evaluation { model, block, values, scratch }: Evaluation<'_, L>,
+    Evaluation { model, block, values, scratch, depth }: Evaluation<'_, L>,
 ) -> Option<L> {
     let rate: SMatrix<L, D, D> = model.rate().matrix(values, block.first_column);
     let noise: SMatrix<L, D, D> = model.noise().matrix(values, block.first_column);
     let mut total = small::nan_unless_semidefinite(&rate) + small::nan_unless_semidefinite(&noise);
 
     // Whitening by the covariance of one observation works where either part alone is singular.
-    let depth = block.plan.times.first().map_or(block.plan.stem, |&[length, _, start]| start + length);
-    let mut whole =
-        small::scaled(&rate, L::splat(if depth > L::Real::zero() { depth } else { L::Real::one() }));
+    let mut whole = small::scaled(&rate, L::splat(depth));
     small::add(&mut whole, &noise);
     let factor = small::cholesky(&whole);
     let whiten = small::invert_lower(&factor);
