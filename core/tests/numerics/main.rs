@@ -1,0 +1,19 @@
+//! The core against independent answers. Every random case comes from a numbered seed.
+
+mod cases;
+mod dense;
+mod job;
+mod linear_tree;
+mod planner;
+mod priors;
+mod routes;
+mod sampler;
+mod streams;
+
+#[track_caller]
+fn assert_close(found: f64, expected: f64, tolerance: f64, context: impl std::fmt::Debug) {
+    assert!(
+        (found - expected).abs() <= tolerance,
+        "{context:?}: {found} is not {expected} within {tolerance:e}"
+    );
+}

@@ -1,0 +1,160 @@
+//! The library's hot paths. `cargo bench` reports each as a rate of tips, nodes, steps or draws.
+
+use divan::Bencher;
+use divan::counter::ItemsCount;
+use rootward::diagnostics::Summary;
+use rootward::input::{Phylogeny, TreeFile};
+use rootward::lanes::Precision;
+use rootward::synthetic::{balanced, yule};
+use rootward_core::Arena;
+use rootward_core::bffg::{Gaussian, Message};
+use rootward_core::infer::{Adaptive, Chain, FnTarget, Schedule, Start};
+use rootward_core::model::Shape;
+use rootward_core::model::gaussian::{Block, ProcessKind, Route, TraitData, TraitLikelihood, TraitModel};
+use rootward_core::nalgebra::SVector;
+use rootward_core::random::{Purpose, Stream};
+use rootward_core::tree::{Merge, Planner, Subtree, Tree};
+
+fn main() {
+    divan::main();
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Random(u32),
+    Star(u32),
+    Ladder(u32),
+}
+
+impl Form {
+    fn tree(self) -> Phylogeny {
+        match self {
+            Self::Random(tips) => yule(tips, 1).unwrap(),
+            Self::Star(tips) => balanced(1, tips).unwrap(),
+            Self::Ladder(tips) => {
+                let parents = (0..2 * tips - 1).map(|node| node.saturating_sub(1) / 2 * 2).collect();
+                Phylogeny { parents, ..yule(tips, 1).unwrap() }
+            }
+        }
+    }
+}
+
+fn noisy(columns: u16) -> TraitModel {
+    TraitModel {
+        process: ProcessKind::Brownian,
+        rate_shape: Shape::Symmetric,
+        noise_shape: Shape::Symmetric,
+        columns,
+    }
+}
+
+/// A unit diagonal and 0.3 elsewhere, for every matrix.
+fn values(model: &TraitModel) -> Vec<f64> {
+    let mut values = vec![0.3; model.values()];
+    for span in [model.rate(), model.noise()] {
+        (0..span.columns).filter_map(|i| span.index(i, i)).for_each(|index| values[index] = 1.0);
+    }
+    values
+}
+
+/// Counts tips times points.
+fn bench_likelihood(bencher: Bencher, form: Form, model: TraitModel, missing: f64, points: usize) {
+    let (tree, mut stream) = (form.tree(), Stream::new(1, 0, Purpose::Simulation));
+    let tips: Vec<u32> =
+        (0..).zip(tree.is_tip()).filter_map(|(node, is_tip)| is_tip.then_some(node)).collect();
+    let (count, route) = (tips.len(), Route::fastest(&model, missing == 0.0, false));
+    let planner = Planner {
+        order: &mut vec![0; count],
+        merges: &mut vec![Merge::default(); count - 1],
+        times: &mut vec![[0.0; 3]; count - 1],
+        indices: &mut vec![0; tree.parents.len()],
+        subtrees: &mut vec![Subtree::default(); 2 * count - 1],
+    };
+    let plan =
+        planner.plan(&Tree::new(&tree.parents, &tree.lengths).unwrap(), &tips, route.window()).unwrap();
+    let cell = |_| if stream.uniform::<f64>() < missing { f64::NAN } else { stream.normal() };
+    let data = TraitData {
+        blocks: &[Block {
+            first_column: 0,
+            columns: model.columns,
+            observations: count as u32,
+            stem: plan.stem,
+        }],
+        merges: plan.merges,
+        times: plan.times,
+        values: &(0..count * usize::from(model.columns)).map(cell).collect::<Vec<_>>(),
+        errors: &[],
+    };
+    let mut storage = vec![0.0; TraitLikelihood::room(&model, route, &data).0];
+    let likelihood = TraitLikelihood::new(model, route, data, &mut Arena::new(&mut storage)).unwrap();
+    let (mut evaluator, all, mut densities) =
+        (f64::evaluator(&likelihood), values(&model).repeat(points), vec![0.0; points]);
+    bencher
+        .counter(ItemsCount::new(count * points))
+        .bench_local(|| evaluator.log_densities(&all, &mut densities));
+    assert!(densities.iter().all(|density| density.is_finite()));
+}
+
+#[divan::bench(consts = [1, 8], args = [Form::Random(1000), Form::Random(1_000_000), Form::Star(1000), Form::Ladder(1000)])]
+fn one_trait<const POINTS: usize>(bencher: Bencher, form: Form) {
+    bench_likelihood(bencher, form, noisy(1), 0.0, POINTS);
+}
+
+#[divan::bench(consts = [1, 8], args = [2, 4, 8])]
+fn complete_traits<const POINTS: usize>(bencher: Bencher, columns: u16) {
+    bench_likelihood(bencher, Form::Random(1000), noisy(columns), 0.0, POINTS);
+}
+
+#[divan::bench(consts = [1, 8], args = [2, 4, 8])]
+fn traits_with_gaps<const POINTS: usize>(bencher: Bencher, columns: u16) {
+    bench_likelihood(bencher, Form::Random(1000), noisy(columns), 0.25, POINTS);
+}
+
+/// Counts nodes.
+#[divan::bench(consts = [1, 4])]
+fn filter_and_smooth<const D: usize>(bencher: Bencher) {
+    let (tree, model) = (Form::Random(1000).tree(), noisy(D as u16));
+    let depths = vec![0.0; tree.parents.len()];
+    let process = model.on_tree::<f64, D>(
+        &values(&model),
+        0,
+        Tree::new(&tree.parents, &tree.lengths).unwrap(),
+        &depths,
+    );
+    let observed = |is_tip| if is_tip { Message::exact(&SVector::repeat(1.0)) } else { Message::unknown() };
+    let messages: Vec<_> = tree.is_tip().into_iter().map(observed).collect();
+    let mut states = vec![Gaussian::point(SVector::zeros()); messages.len()];
+    bencher.counter(ItemsCount::new(messages.len())).with_inputs(|| messages.clone()).bench_local_refs(
+        |messages| process.filter(messages).and_then(|_| process.smooth(messages, &mut states)),
+    );
+}
+
+/// The sampler's own cost, on a target that costs nearly nothing. Counts steps.
+#[divan::bench(args = [1, 14])]
+fn sampler_step(bencher: Bencher, dimension: usize) {
+    let mut target = FnTarget::new(dimension, |x: &[f64]| x.iter().map(|x| -0.5 * x * x).sum());
+    let mut storage = vec![0.0; Chain::<f64>::room(dimension) + Adaptive::<f64>::room(dimension, 8)];
+    let (mut arena, ones) = (Arena::new(&mut storage), vec![1.0; dimension]);
+    let start = Start { seed: 1, chain: 0, centre: &ones, spread: &ones };
+    let mut chain = Chain::new(&mut target, &start, Schedule { burn_in: 1000, thin: 1 }, &mut arena).unwrap();
+    let mut proposal = Adaptive::new(&start, 8, &mut arena).unwrap();
+    while chain.step(&mut target, &mut proposal).is_none() {}
+    bencher.counter(ItemsCount::new(1_u8)).bench_local(|| chain.step(&mut target, &mut proposal).is_some());
+}
+
+/// Counts draws.
+#[divan::bench]
+fn summary(bencher: Bencher) {
+    let mut stream = Stream::new(1, 0, Purpose::Simulation);
+    let chains: Vec<Vec<f64>> = (0..4).map(|_| (0..25_000).map(|_| stream.normal()).collect()).collect();
+    bencher.counter(ItemsCount::new(100_000_u32)).bench(|| Summary::of(&chains));
+}
+
+/// Counts tips.
+#[divan::bench]
+fn read_newick(bencher: Bencher) {
+    let text = Form::Random(100_000).tree().to_newick();
+    bencher
+        .counter(ItemsCount::new(100_000_u32))
+        .bench(|| TreeFile::from_text("tree", &text).and_then(|file| file.tree(0)));
+}

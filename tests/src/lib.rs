@@ -1,0 +1,124 @@
+//! Runs the command line as a user does, in a folder of its own.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The model of the Hyperiax tutorial, whose posterior is known by quadrature.
+pub const TUTORIAL: &str = "@gaussian_tree --columns x,y --cov isotropic --fix root=0 --fix noise=0.01 \
+                            --prior sigma2=inv_gamma(3,2)";
+
+/// The root of the checkout.
+pub fn checkout() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+/// A new [`Desk`] for the program that Cargo built for the calling test.
+#[macro_export]
+macro_rules! desk {
+    () => {
+        $crate::Desk::new(env!("CARGO_BIN_EXE_rootward-under-test"))
+    };
+}
+
+/// An empty folder, and the program to run in it.
+#[derive(Debug)]
+pub struct Desk {
+    program: &'static str,
+    folder: TempDir,
+}
+
+impl Desk {
+    /// See [`desk!`].
+    pub fn new(program: &'static str) -> Self {
+        Self { program, folder: tempfile::tempdir().unwrap() }
+    }
+
+    /// The path of a file in the folder.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Writes a file.
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) -> &Self {
+        std::fs::write(self.path(name), text).unwrap();
+        self
+    }
+
+    /// Reads a file.
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The command for `line`, which is split at blanks. `@NAME` stands for the tree and the traits
+    /// of that example, and `@` alone for `tree.nwk` and `traits.csv` in the folder.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(self.program);
+        command.current_dir(self.folder.path());
+        for word in line.split_whitespace() {
+            let Some(example) = word.strip_prefix('@') else {
+                command.arg(word);
+                continue;
+            };
+            let folder =
+                if example.is_empty() { PathBuf::new() } else { checkout().join("docs/data").join(example) };
+            command.arg("--tree").arg(folder.join("tree.nwk")).arg("--traits").arg(folder.join("traits.csv"));
+        }
+        command
+    }
+
+    /// What `line` prints. It must end with `status`.
+    #[track_caller]
+    pub fn text(&self, line: &str, status: i32) -> String {
+        String::from_utf8(finish(&mut self.command(line), status).stdout).unwrap()
+    }
+
+    /// The JSON result of `line`, which must succeed.
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        json_of(&mut self.command(line), 0)
+    }
+
+    /// Asserts that `line` is refused as bad input, with a message that has all these `words`.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, words: &[&str]) {
+        let output = finish(&mut self.command(line), 2);
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.stdout.is_empty() && words.iter().all(|word| said.contains(word)),
+            "{line}: {words:?} in {said}"
+        );
+    }
+}
+
+/// The JSON result of `command`, which must end with `status`.
+#[track_caller]
+pub fn json_of(command: &mut Command, status: i32) -> Value {
+    serde_json::from_slice(&finish(command.arg("--json"), status).stdout).unwrap()
+}
+
+#[track_caller]
+fn finish(command: &mut Command, status: i32) -> Output {
+    let output = command.output().unwrap();
+    assert_eq!(
+        output.status.code(),
+        Some(status),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    output
+}
+
+/// A JSON number.
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+/// Asserts that a JSON number is within `tolerance` of `expected`.
+#[track_caller]
+pub fn assert_near(value: &Value, expected: f64, tolerance: f64) {
+    assert!((number(value) - expected).abs() <= tolerance, "{value} is not {expected} within {tolerance:e}");
+}

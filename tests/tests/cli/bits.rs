@@ -1,0 +1,73 @@
+//! A seeded run has the same bits however it is computed.
+
+use rootward_tests::{TUTORIAL, desk, json_of};
+
+const CORRELATED: &str = "@anole --columns SVL,HL,HLL";
+const SHORT: &str = "--chains 2 --draws 60 --burn-in 300";
+
+/// One job for each route of the likelihood. A pin changes only in a commit that says why.
+fn pinned() -> [(String, [&'static str; 2]); 4] {
+    [
+        (TUTORIAL.into(), ["087285ecf5a22d31", "a4ec076d88b4e042"]),
+        (CORRELATED.into(), ["c57f1f3cbaad9ab6", "6d55056388f9052a"]),
+        (format!("{CORRELATED} --noise full"), ["d1ffd7afbbac00a9", "095e78977d668077"]),
+        (format!("{CORRELATED} --se FLL,LAM,TL"), ["34adf33696fee520", "059bdd48ce5d2691"]),
+    ]
+}
+
+#[test]
+fn seeded_runs_keep_their_digests() {
+    let digest = |job: &str, precision| {
+        let desk = desk!();
+        json_of(&mut desk.command(&format!("sample {job} {SHORT} --precision {precision}")), 3)["digest"]
+            .take()
+    };
+    let found = pinned().map(|(job, _)| ["f64", "f32"].map(|precision| digest(&job, precision)));
+    assert_eq!(found, pinned().map(|(_, pins)| pins));
+}
+
+#[test]
+fn lanes_and_threads_change_nothing() {
+    let desk = desk!();
+    for (job, _) in pinned() {
+        let run = |simd, threads| {
+            json_of(
+                desk.command(&format!("sample {job} {SHORT} --threads {threads}")).env("ROOTWARD_SIMD", simd),
+                3,
+            )
+        };
+        let scalar = run("none", 1);
+        assert_eq!(run("avx2", 2), scalar);
+        assert_eq!(run("", 3), scalar);
+    }
+}
+
+#[test]
+fn a_run_to_an_ess_is_the_run_of_that_many_draws() {
+    let desk = desk!();
+    let extended = desk.json(&format!("sample {CORRELATED} --ess 3000"));
+    assert!(extended["draws"].as_u64() > Some(1125), "it must have been extended");
+    assert_eq!(desk.json(&format!("sample {CORRELATED} --draws {}", extended["draws"])), extended);
+    assert_ne!(desk.json(&format!("sample {CORRELATED} --ess 3000 --seed 2"))["digest"], extended["digest"]);
+}
+
+#[test]
+fn each_row_of_a_table_of_points_has_the_bits_that_it_has_alone() {
+    let desk = desk!();
+    let rows: Vec<[f64; 3]> = (0..75)
+        .map(|row| [0.02 + 0.001 * f64::from(row), 0.0002 * f64::from(row % 7), 0.01 * f64::from(row % 3)])
+        .collect();
+    let lines: String = rows.iter().map(|[a, b, c]| format!("{a},{b},{c}\n")).collect();
+    desk.write("at.csv", format!("sigma2,\"sigma2[1,2]\",noise[2]\n{lines}"));
+    for errors in ["", "--se FLL,LAM,TL"] {
+        let job = format!("loglik {CORRELATED} {errors} --fix root=3 --fix noise=0.004");
+        let together = desk.json(&format!("{job} --at at.csv"));
+        for row in [0, 1, 7, 8, 14, 63, 64, 74] {
+            let [a, b, c] = rows[row];
+            let alone =
+                desk.json(&format!("{job} --fix sigma2={a} --fix sigma2[2,1]={b} --fix noise[HL]={c}"));
+            assert!(alone["loglik"].is_f64());
+            assert_eq!(together["loglik"][row], alone["loglik"], "row {row}");
+        }
+    }
+}

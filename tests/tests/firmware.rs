@@ -1,0 +1,51 @@
+//! The same job on the desktop and on emulated boards.
+
+use rootward_tests::{TUTORIAL, desk, json_of, number};
+use serde_json::Value;
+
+const ANOLE: &str = "@anole --columns SVL,HL";
+
+/// The board's report, once its digest has been held against that of a run without a board.
+fn on_board(board: &str, job: &str, status: i32) -> Value {
+    let desk = desk!();
+    let host = json_of(&mut desk.command(&format!("sample {job}")), status);
+    let device =
+        json_of(&mut desk.command(&format!("sample {job} --board {board} --emulate")), status)["device"]
+            .take();
+    assert!(host["digest"].is_string());
+    assert_eq!(device["digest"], host["digest"], "{job}");
+    device
+}
+
+#[test]
+fn host_and_board_agree_in_both_precisions_and_seeds_differ() {
+    for job in [TUTORIAL, ANOLE] {
+        for precision in ["f32", "f64"] {
+            let [first, second] = [1, 2].map(|seed| {
+                on_board("stm32f405", &format!("{job} --precision {precision} --seed {seed}"), 0)
+            });
+            assert_ne!(first["digest"], second["digest"]);
+        }
+    }
+}
+
+#[test]
+fn the_other_routes_and_moves_agree_too() {
+    let short = "--chains 1 --burn-in 200 --draws 50 --precision f32";
+    on_board("stm32f405", &format!("{ANOLE} --noise full {short}"), 3);
+    on_board(
+        "stm32f405",
+        &format!("{ANOLE} --se LAM,TL --walk single --step sigma2=0.2 --step root=0.1 {short}"),
+        3,
+    );
+}
+
+#[test]
+fn the_small_image_keeps_its_budget_and_runs_on_a_cortex_m0() {
+    for board in ["stm32f405", "nrf51822"] {
+        let device = on_board(board, &format!("{TUTORIAL} --precision f32"), 0);
+        assert!(number(&device["flash_bytes"]) <= 32.0 * 1024.0, "{device}");
+        assert!(number(&device["ram_bytes"]) + number(&device["stack_bytes"]) <= 8.0 * 1024.0, "{device}");
+        assert!(number(&device["instructions_per_step"]) > 1000.0, "{device}");
+    }
+}
