@@ -20,14 +20,14 @@ use crate::{Error, Result};
 /// // Brownian motion from 0, along a stem and then to two tips.
 /// let process = LinearTree {
 ///     tree: Tree::new(&[0, 0, 1, 1], &[0.0, 1.0, 1.0, 1.0])?,
-///     root: Gaussian::point(Vector1::new(0.0)),
+///     root: Some(Gaussian::point(Vector1::new(0.0))),
 ///     transition: |edge: Edge<f64>| Transition::noise(Matrix1::new(edge.length)),
 /// };
 /// let mut messages = [f64::NAN, f64::NAN, 1.0, 2.0].map(|value| Message::exact(&Vector1::new(value)));
 /// let log_likelihood = process.filter(&mut messages)?;
 /// assert!((log_likelihood + 3.3871832).abs() < 1e-7);
 ///
-/// let mut states = [process.root; 4];
+/// let mut states = [Gaussian::point(Vector1::zeros()); 4];
 /// process.smooth(&messages, &mut states)?;
 /// assert!((states[1].mean[0] - 1.0).abs() < 1e-15 && (states[1].covariance[0] - 1.0 / 3.0).abs() < 1e-15);
 /// # Ok::<(), rootward_core::Error>(())
@@ -36,16 +36,16 @@ use crate::{Error, Result};
 pub struct LinearTree<'a, T: Real, F, const D: usize> {
     /// The tree.
     pub tree: Tree<'a, T>,
-    /// The root's prior; a [`Gaussian::point`] if it is fixed.
-    pub root: Gaussian<T, D>,
+    /// The root's prior; a [`Gaussian::point`] if it is fixed, and `None` if it is flat.
+    pub root: Option<Gaussian<T, D>>,
     /// Gives each edge's transition.
     pub transition: F,
 }
 
 impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_, T, F, D> {
-    /// Draws the state of every node, with no data.
+    /// Draws the state of every node, with no data. A flat root cannot be drawn.
     pub fn simulate(&self, states: &mut [SVector<T, D>], stream: &mut Stream) -> Result<()> {
-        self.descend(self.root, states, stream, &self.transition)
+        self.descend(self.root.ok_or(Error::Prior)?, states, stream, &self.transition)
     }
 
     /// The backward filter. `messages` come in as each node's own observation, and go out as the
@@ -59,8 +59,11 @@ impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_,
             parent.fuse(&message, &mut evidence);
         })?;
         let mut top = self.top(messages)?;
-        top.pull_back(&Transition::noise(self.root.covariance));
-        top.evaluate(&self.root.mean, &mut evidence);
+        let Some(root) = self.root else {
+            return Ok((evidence.log_density() + top.log_integral()).or_impossible());
+        };
+        top.pull_back(&Transition::noise(root.covariance));
+        top.evaluate(&root.mean, &mut evidence);
         Ok(evidence.log_density().or_impossible())
     }
 
@@ -102,7 +105,11 @@ impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_,
     }
 
     fn guided_root(&self, messages: &[Message<T, D>]) -> Result<Gaussian<T, D>> {
-        Ok(Transition::noise(self.root.covariance).guide(&self.top(messages)?).given(&self.root.mean))
+        let top = self.top(messages)?;
+        Ok(self.root.map_or_else(
+            || top.normalised(),
+            |root| Transition::noise(root.covariance).guide(&top).given(&root.mean),
+        ))
     }
 
     fn guided(&self, edge: Edge<T>, messages: &[Message<T, D>]) -> Transition<T, D> {

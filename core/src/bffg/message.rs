@@ -2,7 +2,7 @@
 
 use nalgebra::{SMatrix, SVector};
 
-use super::{Evidence, Transition};
+use super::{Evidence, Gaussian, Transition};
 use crate::math::{Lanes, Real, small};
 
 /// What is known of the coefficients. It depends on the data alone, so all lanes share it.
@@ -147,7 +147,13 @@ impl<L: Lanes, const D: usize> Message<L, D> {
     /// Turns the message of a child into its message to the parent, p ↦ E[g(child) | p].
     #[inline(always)]
     pub fn pull_back(&mut self, transition: &Transition<L, D>) {
-        self.spread(&transition.covariance);
+        self.pull_back_spending(&mut { *transition });
+    }
+
+    /// The same, but the transition's covariance serves as scratch, which spares a large copy.
+    #[inline(always)]
+    pub(crate) fn pull_back_spending(&mut self, transition: &mut Transition<L, D>) {
+        self.spread(&mut transition.covariance);
         if let Some(shift) = &transition.shift {
             for i in 0..D {
                 if self.has(i) {
@@ -198,6 +204,18 @@ impl<L: Lanes, const D: usize> Message<L, D> {
         }
     }
 
+    /// The logarithm of the integral of g over the coordinates that have a row.
+    #[inline(always)]
+    pub fn log_integral(&self) -> L {
+        let mut volume = L::zero();
+        for i in 0..D {
+            if self.has(i) && self.form == Form::Mixed {
+                volume -= self.rows[i].coefficients[i].abs().map(Real::ln);
+            }
+        }
+        volume
+    }
+
     /// Writes the message into [`WIDTH`](Self::WIDTH) elements of plain storage. `D` is at most 16.
     #[inline(always)]
     pub fn store(&self, slot: &mut [L]) -> Option<()> {
@@ -244,11 +262,11 @@ impl<L: Lanes, const D: usize> Message<L, D> {
         self.present >> row & 1 == 1
     }
 
-    /// Adds noise of `covariance` to the state. That correlates the rows, so they are made
+    /// Adds noise of this covariance to the state. That correlates the rows, so they are made
     /// independent again, by elimination from the last, which keeps the triangle and its pivots.
     #[inline(always)]
-    fn spread(&mut self, covariance: &SMatrix<L, D, D>) {
-        let mut joint = *covariance;
+    fn spread(&mut self, joint: &mut SMatrix<L, D, D>) {
+        // Column by column, the state's covariance gives way to that of the rows.
         for i in 0..D {
             if self.has(i) {
                 if self.form != Form::Selection {
@@ -257,7 +275,7 @@ impl<L: Lanes, const D: usize> Message<L, D> {
                         half[k] = self.rows[i].dot(
                             i,
                             #[inline(always)]
-                            |j| covariance[(j, k)],
+                            |j| joint[(j, k)],
                         );
                     }
                     for l in i..D {
@@ -341,8 +359,21 @@ impl<T: Real, const D: usize> Message<T, D> {
     /// The message of an observation with normal noise. NaN marks a missing coordinate.
     pub fn noisy(values: &SVector<T, D>, noise: &SMatrix<T, D, D>) -> Self {
         let mut message = Self::exact(values);
-        message.spread(noise);
+        message.spread(&mut { *noise });
         message
+    }
+
+    /// The state's distribution under a flat prior. A coordinate without a row is left at 0.
+    pub fn normalised(&self) -> Gaussian<T, D> {
+        let (mut map, mut readings) = (small::zeros::<T, D, D>(), Gaussian::point(small::zeros()));
+        for i in (0..D).rev().filter(|&i| self.has(i)) {
+            (readings.mean[i], readings.covariance[(i, i)]) = (self.rows[i].value, self.rows[i].variance);
+            for k in i..D {
+                let unit = if k == i { T::one() } else { T::zero() };
+                map[(i, k)] = (unit - self.rows[i].dot(i, |j| map[(j, k)])) / self.rows[i].coefficients[i];
+            }
+        }
+        Transition { map: Some(map), shift: None, covariance: small::zeros() }.push_forward(&readings)
     }
 
     /// The canonical form, unless something is known exactly, which it cannot hold.

@@ -1,6 +1,7 @@
 //! Messages of columns that evolve independently, but alike.
 
 use super::Evidence;
+use super::message::swap_unless;
 use crate::math::Lanes;
 
 /// How two independent estimates of one thing combine, with a single division.
@@ -25,37 +26,78 @@ impl<L: Lanes> Blend<L> {
         let gain = first * precision;
         Self { total, precision, gain, variance: gain * second }
     }
+
+    /// The same, where the second estimates `ratio` times what the first does.
+    #[inline(always)]
+    fn with_ratio(first: L, second: L, ratio: L) -> Self {
+        let total = ratio * ratio * first + second;
+        let precision = L::one() / total;
+        let share = first * precision;
+        Self { total, precision, gain: ratio * share, variance: share * second }
+    }
 }
 
-/// The [`Message`](super::Message)s of one or two columns that share one variance.
+/// The [`Message`](super::Message)s of one or two columns that share one variance: each value is
+/// `slope` times its column's state, plus noise of that variance.
 #[derive(Clone, Copy, Debug)]
 pub struct ScalarMessage<L, const C: usize> {
-    /// Each column's estimate of the state.
-    pub means: [L; C],
+    /// Each column's reading.
+    pub values: [L; C],
     /// The variance of each.
     pub variance: L,
+    /// From 0 to 1. `None` is a 1 that no edge changes, and saves a division in every merge.
+    pub slope: Option<L>,
 }
 
 impl<L: Lanes, const C: usize> ScalarMessage<L, C> {
+    /// Pulls back along an edge that multiplies the state by `decay`, and adds `variance`.
+    #[inline(always)]
+    pub fn pull_back(&mut self, decay: L, variance: L) {
+        match &mut self.slope {
+            None => self.variance += variance,
+            Some(slope) => {
+                self.variance += *slope * *slope * variance;
+                *slope *= decay;
+            }
+        }
+    }
+
     /// Multiplies by `other`. Each addition to `evidence` stands for `C` residuals.
     #[inline(always)]
-    pub fn fuse(&mut self, other: &Self, evidence: &mut Evidence<L>) {
-        let blend = Blend::new(self.variance, other.variance);
-        // Written out, because a build for size would keep a loop, and the means in memory.
+    pub fn fuse(&mut self, mut other: Self, evidence: &mut Evidence<L>) {
         const { assert!(C == 1 || C == 2, "one or two columns share a variance") };
-        let mut squares = pull(&mut self.means[0], other.means[0], blend.gain);
+        let mut ratio = None;
+        if let (Some(slope), Some(other_slope)) = (&mut self.slope, &mut other.slope) {
+            // The steeper one is kept, so that nothing grows when a strong pull takes slopes to 0.
+            let stay = other_slope.at_most(*slope);
+            swap_unless(stay, slope, other_slope);
+            swap_unless(stay, &mut self.variance, &mut other.variance);
+            for column in 0..C {
+                swap_unless(stay, &mut self.values[column], &mut other.values[column]);
+            }
+            ratio = Some(L::select(slope.equals(L::zero()), L::zero(), *other_slope / *slope));
+        }
+        let blend = match ratio {
+            None => Blend::new(self.variance, other.variance),
+            Some(ratio) => Blend::with_ratio(self.variance, other.variance, ratio),
+        };
+        // Written out, because a build for size would keep a loop, and the values in memory.
+        let mut squares = update(&mut self.values[0], other.values[0], ratio, blend.gain);
         if C == 2 {
-            squares += pull(&mut self.means[C - 1], other.means[C - 1], blend.gain);
+            squares += update(&mut self.values[C - 1], other.values[C - 1], ratio, blend.gain);
         }
         self.variance = blend.variance;
         evidence.add(blend.total, squares * blend.precision);
     }
 }
 
-/// Moves `mean` toward `other`. Returns the square of the contrast between them.
+/// Corrects `value` by its contrast with `other`. Returns the square of that contrast.
 #[inline(always)]
-fn pull<L: Lanes>(mean: &mut L, other: L, gain: L) -> L {
-    let contrast = other - *mean;
-    *mean += gain * contrast;
+fn update<L: Lanes>(value: &mut L, other: L, ratio: Option<L>, gain: L) -> L {
+    let contrast = match ratio {
+        None => other - *value,
+        Some(ratio) => other - ratio * *value,
+    };
+    *value += gain * contrast;
     contrast * contrast
 }

@@ -77,6 +77,25 @@ impl<T: Real> Covariance<T> {
         start..start.saturating_add(self.size() * self.size().saturating_sub(1) / 2)
     }
 
+    /// Whether the parameter at `index` is one of its elements.
+    pub(super) fn contains(self, index: usize) -> bool {
+        (self.first as usize..self.off_diagonal().end).contains(&index)
+    }
+
+    /// Replaces the covariances among `values` by their coordinates.
+    pub(super) fn unconstrain(self, values: &mut [T], scratch: &mut [T]) {
+        let mut factor = Square::new(scratch, self.size());
+        for (i, j) in (0..self.size()).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+            factor.set(i, j, at(values, self.index(i, j)));
+        }
+        factor.cholesky();
+        for (i, j) in (0..self.size()).flat_map(|i| (0..i).map(move |j| (i, j))) {
+            let rest = part(factor.row(i), j, i + 1 - j);
+            let partial = factor.get(i, j) / dot(rest, rest).sqrt();
+            put(values, self.index(i, j), ((T::one() + partial) / (T::one() - partial)).ln());
+        }
+    }
+
     /// How many numbers its scale matrix has.
     pub(super) fn scale_length(self) -> usize {
         if self.family == Family::InverseWishart { self.size() * self.size() } else { 0 }

@@ -17,7 +17,6 @@ impl<'a, T: Real> Frame<'a, T> {
         dimension * (dimension + 1)
     }
 
-    /// Axes along the coordinates.
     pub(super) fn new(centre: &[T], lengths: &[T], arena: &mut Arena<'a, T>) -> Result<Self> {
         let dimension = centre.len();
         let mut frame = Self {
@@ -25,11 +24,21 @@ impl<'a, T: Real> Frame<'a, T> {
             axes: Square::new(arena.take(dimension * dimension)?, dimension),
         };
         copy(frame.centre, centre);
-        frame.axes.clear();
-        for (k, &length) in lengths.iter().enumerate() {
-            frame.axes.set(k, k, length);
-        }
+        frame.align(lengths);
         Ok(frame)
+    }
+
+    /// Lays the axes along the coordinates.
+    pub(super) fn align(&mut self, lengths: &[T]) {
+        self.axes.clear();
+        for (k, &length) in lengths.iter().enumerate() {
+            self.axes.set(k, k, length);
+        }
+    }
+
+    pub(super) fn copy_from(&mut self, other: &Frame<'_, T>) {
+        copy(self.centre, other.centre);
+        (0..self.dimension()).for_each(|axis| copy(self.axes.row_mut(axis), other.axes.row(axis)));
     }
 
     pub(super) fn dimension(&self) -> usize {

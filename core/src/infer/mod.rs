@@ -3,10 +3,13 @@
 //! A [`Target`] is a log density. [`Parameters`] describes priors, bounds, fixed and tied values,
 //! and [`Posterior`] joins them to a likelihood, on unconstrained coordinates. A [`Chain`] makes
 //! one Metropolis-Hastings step a call with any [`Proposal`]; [`Adaptive`] needs no tuning.
+//! An [`Optimiser`] finds the maximum of a likelihood, and a [`Profiler`] intervals around it.
 
 mod adaptive;
+mod batch;
 mod chain;
 mod covariance;
+mod fit;
 mod frame;
 mod newton;
 mod parameter;
@@ -22,7 +25,8 @@ mod walk;
 pub use adaptive::Adaptive;
 pub use chain::{Chain, Schedule, Start};
 pub use covariance::{Covariance, symmetric_index};
-pub use parameter::Parameter;
+pub use fit::{Aim, Chart, End, Optimiser, Profiler, Search, Sighting, Summit};
+pub use parameter::{Lean, Parameter};
 pub use parameters::Parameters;
 pub use posterior::Posterior;
 pub use prior::{Prior, Scale};

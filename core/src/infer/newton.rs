@@ -42,6 +42,14 @@ pub(super) struct Ascent<T> {
     /// Whether the frame has the target's shape: cross terms were measured, the axes hardly had to
     /// change, and less damping would hardly change them.
     pub(super) shape_settled: bool,
+    /// About how much there was left to gain, before the step.
+    pub(super) promise: T,
+}
+
+/// In many dimensions cross terms cost far more than the rest, so one iteration in this many
+/// measures them.
+pub(super) fn cross_period(dimension: usize) -> u32 {
+    1 + dimension as u32 / 16
 }
 
 impl<T: Real> Newton<'_, '_, T> {
@@ -55,7 +63,13 @@ impl<T: Real> Newton<'_, '_, T> {
         }
         let mut steepness = T::zero();
         for i in 0..self.frame.dimension() {
-            put(self.along, i, self.curvature.get(i, i));
+            let (curvature, slope) = (self.curvature.get(i, i), at(self.slope, i));
+            put(self.along, i, curvature);
+            // On a saddle the slope is 0, and the climb needs a push.
+            if curvature < T::of(-0.01) && slope * slope < T::of(-0.01) * curvature {
+                let push = (T::of(-0.01) * curvature).sqrt();
+                put(self.slope, i, if slope < T::zero() { -push } else { push });
+            }
             steepness += at(self.slope, i) * at(self.slope, i) / self.overlap(i, i);
         }
         if self.damping.is_nan() {
@@ -69,10 +83,12 @@ impl<T: Real> Newton<'_, '_, T> {
         });
         if !factored {
             *self.damping = T::NAN;
-            return Ascent { log_density, shape_settled: false };
+            return Ascent { log_density, shape_settled: false, promise: T::INFINITY };
         }
         let shape_settled = self.reshape() && cross;
-        Ascent { log_density: self.search_line(target, log_density), shape_settled }
+        // Heavy damping hides how much a longer step would gain.
+        let promise = T::of(0.5) * dot(self.slope, self.slope) * self.damping.raised_to(T::one());
+        Ascent { log_density: self.search_line(target, log_density), shape_settled, promise }
     }
 
     /// Slope and curvature along each axis. If a difference reached past where the target is nearly

@@ -4,6 +4,7 @@ use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
 use super::Prior;
 use crate::math::Real;
+use crate::math::slices::at;
 use crate::{Error, Result};
 
 // These numbers are part of the job format.
@@ -14,6 +15,19 @@ pub(super) enum Role {
     Fixed = 1,
     Tied = 2,
     Correlated = 3,
+}
+
+/// How a parameter's coordinate is shifted by the value x of an earlier parameter.
+// These numbers are part of the job format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(u8)]
+pub enum Lean {
+    /// It is not.
+    None = 0,
+    /// By a factor times x.
+    Linear = 1,
+    /// By ln(1 + a factor times x).
+    Logarithmic = 2,
 }
 
 /// One number of a model.
@@ -28,13 +42,15 @@ pub struct Parameter<T: Copy> {
     pub(super) source: u32,
     lower: T,
     upper: T,
+    lean: Lean,
+    lean_factor: T,
 }
 
 impl<T: Real> Parameter<T> {
     /// A parameter to infer, bounded by its prior's support.
     pub fn free(prior: Prior<T>) -> Self {
         let (lower, upper) = prior.support();
-        Self { role: Role::Free, prior, source: 0, lower, upper }
+        Self { role: Role::Free, prior, source: 0, lower, upper, lean: Lean::None, lean_factor: T::zero() }
     }
 
     /// A parameter with a known value.
@@ -60,10 +76,24 @@ impl<T: Real> Parameter<T> {
             .ok_or(Error::Prior)
     }
 
+    /// Shifts the coordinate of a free parameter by the value of the earlier one at `source`. That
+    /// changes no posterior, but it can straighten a curved ridge, along which chains crawl.
+    pub fn leaning(self, lean: Lean, source: u32, factor: T) -> Self {
+        if self.role == Role::Free { Self { lean, source, lean_factor: factor, ..self } } else { self }
+    }
+
     /// The same parameter in another precision.
     pub fn cast<U: Real>(self) -> Parameter<U> {
-        let Self { role, prior, source, lower, upper } = self;
-        Parameter { role, prior: prior.cast(), source, lower: lower.cast(), upper: upper.cast() }
+        let Self { role, prior, source, lower, upper, lean, lean_factor } = self;
+        Parameter {
+            role,
+            prior: prior.cast(),
+            source,
+            lower: lower.cast(),
+            upper: upper.cast(),
+            lean,
+            lean_factor: lean_factor.cast(),
+        }
     }
 
     /// Whether it has a coordinate of its own.
@@ -79,6 +109,20 @@ impl<T: Real> Parameter<T> {
     /// The value of a fixed parameter, or the offset of a tied one.
     pub(super) fn constant(self) -> T {
         self.lower
+    }
+
+    pub(super) fn leans(self) -> bool {
+        self.lean != Lean::None
+    }
+
+    /// What its [`Lean`] adds to its coordinate.
+    pub(super) fn shift(self, values: &[T]) -> T {
+        let scaled = self.lean_factor * at(values, self.source as usize);
+        match self.lean {
+            Lean::None => T::zero(),
+            Lean::Linear => scaled,
+            Lean::Logarithmic => (T::one() + scaled).ln(),
+        }
     }
 
     /// The value at `coordinate`, and the logarithm of its derivative, up to a constant.
@@ -98,7 +142,7 @@ impl<T: Real> Parameter<T> {
         }
     }
 
-    /// The coordinate at which a free parameter has `value`. It is not finite outside the bounds.
+    /// The coordinate at which a free parameter has `value`, before any lean. It is not finite outside the bounds.
     pub fn unconstrain(self, value: T) -> T {
         let (lower, upper) = self.bounds();
         match (lower.is_finite(), upper.is_finite()) {

@@ -60,6 +60,9 @@ impl<'a, T: Real> Parameters<'a, T> {
             match (element.role, elements.get(source).map(|source| source.role)) {
                 (Role::Free, _) if in_matrix => return Err(Error::Prior),
                 (Role::Correlated, _) if !in_matrix => return Err(Error::Prior),
+                (Role::Free, role) if element.leans() && (role != Some(Role::Free) || source >= index) => {
+                    return Err(Error::Tie { parameter: index });
+                }
                 (Role::Tied, None | Some(Role::Tied)) => return Err(Error::Tie { parameter: index }),
                 (Role::Tied, Some(Role::Correlated)) if in_matrix && source > index => {
                     return Err(Error::Tie { parameter: index });
@@ -92,16 +95,22 @@ impl<'a, T: Real> Parameters<'a, T> {
         let mut log_prior = T::zero();
         let mut coordinates = point.iter().copied();
         let mut tied = false;
-        for (element, value) in self.elements.iter().zip(values.iter_mut()) {
-            *value = match element.role {
+        for (index, element) in self.elements.iter().enumerate() {
+            let value = match element.role {
                 Role::Free => {
-                    let (value, log_slope) = element.constrain(coordinates.next().unwrap_or(T::NAN));
+                    let coordinate = coordinates.next().unwrap_or(T::NAN);
+                    let (value, log_slope) = element.constrain(if element.leans() {
+                        coordinate + element.shift(values)
+                    } else {
+                        coordinate
+                    });
                     log_prior += element.prior.log_density(value) + log_slope;
                     value
                 }
                 Role::Correlated => coordinates.next().unwrap_or(T::NAN),
                 Role::Fixed | Role::Tied => element.constant(),
             };
+            put(values, index, value);
             tied |= element.role == Role::Tied;
         }
         if cfg!(feature = "dim-2") {
@@ -126,7 +135,29 @@ impl<'a, T: Real> Parameters<'a, T> {
         self.elements.iter().zip(values).filter(|(element, _)| element.is_free()).map(|(_, &value)| value)
     }
 
-    fn copy_ties(&self, values: &mut [T]) {
+    /// Writes all values, given the free ones.
+    pub fn complete(&self, free_values: &[T], values: &mut [T]) {
+        let mut free_values = free_values.iter().copied();
+        for (element, value) in self.elements.iter().zip(values.iter_mut()) {
+            *value =
+                if element.is_free() { free_values.next().unwrap_or(T::NAN) } else { element.constant() };
+        }
+        self.copy_ties(values);
+    }
+
+    /// Writes the point that has these `values`. A coordinate is not finite where its value is at
+    /// or beyond a bound. `values` is used up, as scratch is.
+    pub fn unconstrain(&self, values: &mut [T], point: &mut [T], scratch: &mut [T]) {
+        for covariance in self.covariances {
+            covariance.unconstrain(values, scratch);
+        }
+        let free = self.elements.iter().zip(&*values).filter(|(element, _)| element.is_free());
+        for (coordinate, (element, &value)) in point.iter_mut().zip(free) {
+            *coordinate = element.unconstrain(value) - element.shift(values);
+        }
+    }
+
+    pub(super) fn copy_ties(&self, values: &mut [T]) {
         for (index, element) in self.elements.iter().enumerate() {
             if element.role == Role::Tied {
                 put(values, index, at(values, element.source as usize) + element.constant());

@@ -47,6 +47,13 @@ impl<T: Real, M: Target<T> + ?Sized> Target<T> for &mut M {
     }
 }
 
+/// The log density of a target whose own work is done in batches.
+pub(super) fn batch_of_one<T: Real>(target: &mut impl Target<T>, point: &[T]) -> T {
+    let mut density = [T::NAN];
+    target.log_densities(point, &mut density);
+    density[0]
+}
+
 /// A closure as a [`Target`].
 #[derive(Clone, Copy, Debug)]
 pub struct FnTarget<F> {

@@ -66,6 +66,10 @@ pub trait Lanes:
     /// A sum of exponents as a number.
     fn from_exponent(total: Self::Exponent) -> Self;
 
+    /// 2^k, for `self` = k + 1.5 * 2^(the bits of the fraction), a sum that has rounded k to a whole
+    /// number and holds it in its last bits.
+    fn power_of_two(self) -> Self;
+
     /// Runs `work` with the instructions that these lanes need switched on. Only what is inlined
     /// into `work` gains them, which is why kernels are `#[inline(always)]`.
     #[inline(always)]

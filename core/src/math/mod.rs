@@ -4,6 +4,7 @@
 //! operations, and elementary functions from `libm`, which is called from here alone.
 
 mod eigen;
+mod exponential;
 mod lanes;
 mod product;
 mod quantile;
@@ -12,7 +13,8 @@ pub mod slices;
 pub mod small;
 
 pub use eigen::SymmetricEigen;
+pub use exponential::exp_and_growth;
 pub use lanes::Lanes;
 pub use product::Product;
-pub use quantile::normal_quantile;
+pub use quantile::{normal_probability, normal_quantile};
 pub use real::Real;

@@ -1,4 +1,4 @@
-//! The inverse of the standard normal distribution function.
+//! The standard normal distribution function, and its inverse.
 
 use super::Real;
 
@@ -6,6 +6,11 @@ use super::Real;
 macro_rules! polynomial {
     ($x:expr; $last:expr) => { T::of($last) };
     ($x:expr; $first:expr, $($rest:expr),+) => { T::of($first) + $x * polynomial!($x; $($rest),+) };
+}
+
+/// The probability that a standard normal lies below `value`.
+pub fn normal_probability(value: f64) -> f64 {
+    0.5 * libm::erfc(-value * core::f64::consts::FRAC_1_SQRT_2)
 }
 
 /// The value below which a standard normal lies with `probability`, in (0, 1).
@@ -60,7 +65,7 @@ mod tests {
     fn inverts_the_error_function_in_every_branch() {
         for step in 0..1200 {
             let z = -0.025 * f64::from(step);
-            let probability = libm::erfc(-z / core::f64::consts::SQRT_2) / 2.0;
+            let probability = normal_probability(z);
             assert!((normal_quantile(probability) - z).abs() < 1e-13, "{z}");
             if z > -6.0 {
                 assert!((f64::from(normal_quantile(probability as f32)) - z).abs() < 4e-6, "{z}");

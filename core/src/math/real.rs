@@ -113,6 +113,12 @@ macro_rules! scalar {
             fn from_exponent(total: $signed) -> Self {
                 total as $real
             }
+            #[inline(always)]
+            fn power_of_two(self) -> Self {
+                $real::from_bits(
+                    (self.to_bits() << ($real::MANTISSA_DIGITS - 1)).wrapping_add($real::to_bits(1.0)),
+                )
+            }
         }
 
         impl Real for $real {

@@ -49,6 +49,15 @@ pub fn scaled<L: Lanes, const R: usize, const C: usize>(
     )
 }
 
+/// The transpose.
+#[inline(always)]
+pub fn transposed<L: Lanes, const D: usize>(matrix: &SMatrix<L, D, D>) -> SMatrix<L, D, D> {
+    from_fn(
+        #[inline(always)]
+        |i, j| matrix[(j, i)],
+    )
+}
+
 /// `to += from`.
 #[inline(always)]
 pub fn add<L: Lanes, const R: usize, const C: usize>(to: &mut SMatrix<L, R, C>, from: &SMatrix<L, R, C>) {

@@ -22,6 +22,8 @@ pub enum Shape {
     PerColumn = 2,
     /// A symmetric matrix, laid out as a [`Covariance`](crate::infer::Covariance) is.
     Symmetric = 3,
+    /// Any square matrix, row by row.
+    General = 4,
 }
 
 /// What a parameter measures. That settles its bounds, and how it scales with the data's units.
@@ -33,6 +35,19 @@ pub enum Quantity {
     Variance,
     /// A variance gained in a unit of time.
     Rate,
+    /// How much of a distance is lost in a unit of time: at least 0, or positive semidefinite.
+    Pull,
+    /// How the logarithm of a rate changes in a unit of time: at most 0, if it is estimated.
+    Decline,
+    /// A number from 0 to 1.
+    Fraction,
+    /// A change of the data in a unit of time.
+    Velocity,
+    /// A change of the data for a unit of a predictor.
+    Slope {
+        /// Which predictor.
+        predictor: u16,
+    },
 }
 
 /// A named parameter.
@@ -67,6 +82,7 @@ impl Span {
                 Shape::Shared => 1,
                 Shape::PerColumn => self.columns,
                 Shape::Symmetric => self.columns * (self.columns + 1) / 2,
+                Shape::General => self.columns * self.columns,
             }
     }
 
@@ -84,6 +100,7 @@ impl Span {
             Shape::Shared if row == column => Some(self.start),
             Shape::PerColumn if row == column => Some(self.start + row),
             Shape::Symmetric => Some(self.start + symmetric_index(self.columns, row, column)),
+            Shape::General => Some(self.start + row * self.columns + column),
             _ => None,
         }
     }

@@ -11,6 +11,9 @@ pub struct Branch<T> {
     pub start: T,
     /// The time between its ends.
     pub length: T,
+    /// Whether it ends in a tip, or in the observations of one node. Those branch no further, so a
+    /// model may give them variance of their own.
+    pub terminal: bool,
 }
 
 /// One step of a [`Plan`]: two messages become one.
@@ -20,6 +23,8 @@ pub struct Merge {
     /// For each side a slot, or `OBSERVATION`. If only one is an observation, it is the second.
     pub(super) sides: [u8; 2],
     pub(super) into: u8,
+    /// One bit for each side whose branch is terminal.
+    pub(super) terminal: u8,
 }
 
 /// The lengths of the two branches below a [`Merge`], and its depth.
@@ -68,12 +73,22 @@ impl<T: Real> Plan<'_, T> {
     pub fn prune<P: Prune<T>>(&self, pruner: &mut P) -> Option<P::Message> {
         for (merge, &[left_length, right_length, start]) in self.merges.iter().zip(self.times) {
             let [left, right] = merge.sides;
-            let left = Self::side(pruner, left, Branch { start, length: left_length })?;
-            let right = Self::side(pruner, right, Branch { start, length: right_length })?;
+            let left = Self::side(
+                pruner,
+                left,
+                Branch { start, length: left_length, terminal: merge.terminal & 1 != 0 },
+            )?;
+            let right = Self::side(
+                pruner,
+                right,
+                Branch { start, length: right_length, terminal: merge.terminal & 2 != 0 },
+            )?;
             pruner.merge(left, right, merge.into.into())?;
         }
+        // The stem is terminal if all observations are of one node, and then no other branch is.
         let top = self.merges.last().map_or(OBSERVATION, |merge| merge.into);
-        Self::side(pruner, top, Branch { start: T::zero(), length: self.stem })
+        let terminal = self.merges.iter().all(|merge| merge.terminal == 0);
+        Self::side(pruner, top, Branch { start: T::zero(), length: self.stem, terminal })
     }
 
     #[inline(always)]

@@ -24,6 +24,7 @@ pub struct Subtree<T> {
     link: u32,
     /// At first its height within its window. Then the slot that holds its message.
     mark: u8,
+    terminal: bool,
 }
 
 /// The storage that planning takes, for n observations.
@@ -97,6 +98,10 @@ impl<'a, T: Real> Planner<'a, '_, T> {
             *self.subtree(built)? = Subtree::default();
             self.enqueue(node as usize, built)?;
             built = built.checked_add(1)?;
+        }
+        for &node in observed {
+            let own = self.pair_up(node as usize, &mut built)?;
+            self.subtree(own)?.terminal = true;
         }
         for edge in tree.edges().rev() {
             if *self.indices.get(edge.child.index())? != NONE {
@@ -180,9 +185,10 @@ impl<'a, T: Real> Planner<'a, '_, T> {
             let index = *self.indices.get(place)?;
             let parent = *self.subtree(index)?;
             let (mut sides, mut lengths) = ([OBSERVATION; 2], [T::zero(); 2]);
+            let mut terminal = 0;
             for ((source, length), side_index) in sides.iter_mut().zip(&mut lengths).zip(parent.sides) {
                 let side = *self.subtree(side_index)?;
-                *length = side.length;
+                (*length, terminal) = (side.length, terminal >> 1 | u8::from(side.terminal) << 1);
                 if side.merges == 0 {
                     *self.order.get_mut(read)? = side_index;
                     read += 1;
@@ -194,7 +200,7 @@ impl<'a, T: Real> Planner<'a, '_, T> {
             let into = used.trailing_ones();
             used |= 1_u128.checked_shl(into)?;
             self.subtree(index)?.mark = into as u8;
-            *self.merges.get_mut(place)? = Merge { sides, into: into as u8 };
+            *self.merges.get_mut(place)? = Merge { sides, into: into as u8, terminal };
             *self.times.get_mut(place)? = [lengths[0], lengths[1], parent.depth];
         }
         self.subtrees.last().map(|whole| whole.length)

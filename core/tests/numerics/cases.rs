@@ -6,6 +6,7 @@ use rootward_core::tree::{Merge, MergeTimes, Planner, Subtree, Tree};
 
 pub(crate) struct Dice(pub(crate) Stream);
 
+#[derive(Clone)]
 pub(crate) struct OwnedTree {
     pub(crate) parents: Vec<u32>,
     pub(crate) lengths: Vec<f64>,
@@ -51,6 +52,16 @@ impl Dice {
 impl OwnedTree {
     pub(crate) fn tree(&self) -> Tree<'_, f64> {
         Tree::new(&self.parents, &self.lengths).unwrap()
+    }
+
+    pub(crate) fn depths(&self) -> Vec<f64> {
+        let mut depths = vec![0.0; self.parents.len()];
+        self.tree().down(&mut depths, |parent, child, edge| *child = parent + edge.length).unwrap();
+        depths
+    }
+
+    pub(crate) fn is_tip(&self, node: usize) -> bool {
+        !self.parents[1..].contains(&(node as u32))
     }
 
     /// For each node, the topmost node at distance 0 from it.

@@ -46,6 +46,12 @@ impl Joint {
 
     /// The log density of `readings`, and the joint given them.
     pub(crate) fn given(&self, readings: &[Reading]) -> (f64, Self) {
+        self.given_with_flat(readings, &DMatrix::zeros(self.mean.len(), 0))
+    }
+
+    /// The same, if any multiple of each column of `flat` may be added to the mean: generalised
+    /// least squares.
+    pub(crate) fn given_with_flat(&self, readings: &[Reading], flat: &DMatrix<f64>) -> (f64, Self) {
         let cells: Vec<(usize, usize)> = (0..readings.len())
             .flat_map(|reading| (0..self.dimension).map(move |i| (reading, i)))
             .filter(|&(reading, i)| !readings[reading].values[i].is_nan())
@@ -61,15 +67,18 @@ impl Joint {
         let factor = (cross.select_columns(&places) + noise).cholesky().unwrap();
         let residual =
             DVector::from_fn(count, |a, _| readings[cells[a].0].values[cells[a].1] - self.mean[places[a]]);
+        let design = flat.select_rows(&places);
+        let information = (design.transpose() * factor.solve(&design)).cholesky().unwrap();
+        let coefficients = information.solve(&(design.transpose() * factor.solve(&residual)));
+        let (residual, unexplained) =
+            (residual - &design * &coefficients, flat - cross.transpose() * factor.solve(&design));
         let weights = factor.solve(&residual);
+        let constant = (count - flat.ncols()) as f64 * Real::ln(std::f64::consts::TAU);
         let log_density = -0.5
-            * (count as f64 * Real::ln(std::f64::consts::TAU)
-                + factor.ln_determinant()
-                + residual.dot(&weights));
-        let covariance = &self.covariance - cross.transpose() * factor.solve(&cross);
-        (
-            log_density,
-            Self { dimension: self.dimension, mean: &self.mean + cross.transpose() * weights, covariance },
-        )
+            * (constant + factor.ln_determinant() + information.ln_determinant() + residual.dot(&weights));
+        let mean = &self.mean + flat * coefficients + cross.transpose() * weights;
+        let covariance = &self.covariance - cross.transpose() * factor.solve(&cross)
+            + &unexplained * information.solve(&unexplained.transpose());
+        (log_density, Self { dimension: self.dimension, mean, covariance })
     }
 }

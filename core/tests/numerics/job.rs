@@ -25,12 +25,7 @@ fn encoded() -> Result<Vec<u64>> {
         centre: &[0.0; 3],
         spread: &[1.0; 3],
         steps: &[],
-        model: TraitModel {
-            process: ProcessKind::Brownian,
-            rate_shape: Shape::Symmetric,
-            noise_shape: Shape::Absent,
-            columns: 2,
-        },
+        model: TraitModel { rate_shape: Shape::Symmetric, ..TraitModel::new(ProcessKind::Brownian, 2) },
         route: Route::Matrix,
         data: TraitData {
             blocks: &[Block { first_column: 0, columns: 2, observations: 3, stem: plan.stem }],

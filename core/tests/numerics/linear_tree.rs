@@ -62,7 +62,7 @@ impl<const D: usize> Case<D> {
             mean: fixed(self.steps[0].shift.as_slice()),
             covariance: fixed(self.steps[0].covariance.as_slice()),
         };
-        LinearTree { tree: self.tree.tree(), root, transition }
+        LinearTree { tree: self.tree.tree(), root: Some(root), transition }
     }
 
     fn filtered(&self) -> (f64, Vec<Message<f64, D>>) {
@@ -166,7 +166,7 @@ fn the_canonical_view_is_the_same_function() {
 fn exact_twins_have_no_density() {
     let tree = Tree::new(&[0, 0, 1, 1], &[0.0, 1.0, 0.0, 0.0]).unwrap();
     let transition = |edge: Edge<f64>| Transition::noise(Matrix1::new(edge.length));
-    let process = LinearTree { tree, root: Gaussian::point(Vector1::new(0.0)), transition };
+    let process = LinearTree { tree, root: Some(Gaussian::point(Vector1::new(0.0))), transition };
     for second in [1.0, 2.0] {
         let mut messages =
             [f64::NAN, f64::NAN, 1.0, second].map(|value| Message::exact(&Vector1::new(value)));

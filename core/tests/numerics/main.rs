@@ -1,7 +1,9 @@
 //! The core against independent answers. Every random case comes from a numbered seed.
 
 mod cases;
+mod definitions;
 mod dense;
+mod fit;
 mod job;
 mod linear_tree;
 mod planner;

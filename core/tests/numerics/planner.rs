@@ -31,8 +31,7 @@ impl<I: Iterator<Item = f64>> Prune<f64> for Depths<I> {
 
 /// Returns the number of slots.
 fn check(tree: &OwnedTree, observed: &[u32], window: usize) -> usize {
-    let mut depths = vec![0.0; tree.parents.len()];
-    tree.tree().down(&mut depths, |parent, child, edge| *child = parent + edge.length).unwrap();
+    let depths = tree.depths();
     let plan = tree.plan(observed, window);
     let observations = plan.order.iter().map(|&index| depths[observed[index as usize] as usize]);
     let mut pruner = Depths { observations, slots: [None; 128] };

@@ -1,23 +1,29 @@
-//! Every route of the trait likelihood, against the dense density.
+//! Every trait model, by every route and by the whole-tree sweeps, against its dense joint normal.
 
 use std::collections::HashSet;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::{DMatrix, DVector, SMatrix, SVector};
 use rootward_core::Arena;
+use rootward_core::bffg::{Evidence, Gaussian, LinearTree, Message};
 use rootward_core::infer::{LaneDensity, Target, Vectorized};
 use rootward_core::math::Real;
-use rootward_core::model::gaussian::{Block, ProcessKind, Route, TraitData, TraitLikelihood, TraitModel};
+use rootward_core::model::gaussian::{
+    Block, ProcessKind, RootKind, Route, TraitData, TraitLikelihood, TraitModel,
+};
 use rootward_core::model::{Shape, Span};
+use rootward_core::tree::{Branch, Edge};
 
 use crate::assert_close;
 use crate::cases::{Dice, OwnedTree};
-use crate::dense::{Joint, Reading, Step};
+use crate::definitions;
+use crate::dense::{Joint, Reading};
 
 #[derive(Clone)]
 struct Row {
     node: u32,
     values: Vec<f64>,
     errors: Vec<f64>,
+    predictors: Vec<f64>,
 }
 
 struct Case {
@@ -29,36 +35,62 @@ struct Case {
 
 impl Case {
     fn new(seed: u64) -> Self {
+        use ProcessKind::{Brownian, EarlyBurst, Lambda, OrnsteinUhlenbeck, Trend};
         let mut dice = Dice::new(seed);
-        let shapes = [Shape::Absent, Shape::Shared, Shape::PerColumn, Shape::Symmetric];
-        let (columns, noise_shape) =
-            (1 + dice.0.index(8) as usize, shapes[dice.0.index(6).saturating_sub(2) as usize]);
-        let rate_shape = shapes[1 + dice.0.index(3) as usize];
-        let model =
-            TraitModel { process: ProcessKind::Brownian, rate_shape, noise_shape, columns: columns as u16 };
+        let mut pick = |choices: u32| dice.0.index(choices) as usize;
+        let shapes = [Shape::Absent, Shape::Shared, Shape::PerColumn, Shape::Symmetric, Shape::General];
+        let process =
+            [Brownian, Brownian, Brownian, OrnsteinUhlenbeck, OrnsteinUhlenbeck, EarlyBurst, Lambda, Trend]
+                [pick(8)];
+        let (columns, integrated) =
+            (1 + pick(8), if process.pulls() { RootKind::Stationary } else { RootKind::Flat });
+        let model = TraitModel {
+            process,
+            root_kind: [RootKind::Parameter, RootKind::Parameter, integrated][pick(3)],
+            rate_shape: shapes[1 + pick(3)],
+            pull_shape: shapes[1 + pick(4)],
+            noise_shape: shapes[pick(6).saturating_sub(2)],
+            columns: columns as u16,
+            predictors: pick(6).saturating_sub(3) as u16,
+        };
         let mut values: Vec<f64> = dice.matrix(model.values(), 1).as_slice().into();
-        for span in [model.rate(), model.noise()] {
-            let matrix = dice.covariance(columns);
+        for span in [model.rate(), model.noise(), model.pace()] {
+            let (turn, floor) = (
+                dice.matrix(columns, columns) * f64::from(span.shape == Shape::General),
+                DMatrix::identity(columns, columns) * 0.05,
+            );
+            let matrix = dice.covariance(columns) + floor + &turn - turn.transpose();
             for (i, j) in (0..columns).flat_map(|i| (0..columns).map(move |j| (i, j))) {
                 span.index(i, j).into_iter().for_each(|index| values[index] = matrix[(i, j)]);
             }
         }
+        match process {
+            EarlyBurst => values[model.pace().start] = 0.5 * dice.0.normal::<f64>(),
+            Lambda => values[model.pace().start] = dice.0.uniform(),
+            _ => {}
+        }
 
         let (mut tree, missing, errors) =
-            (dice.tree(14), if dice.chance(0.3) { 0.3 } else { 0.0 }, dice.chance(0.3));
+            (dice.tree(12), if dice.chance(0.3) { 0.3 } else { 0.0 }, dice.chance(0.3));
         tree.lengths[1] = 0.5;
-        let (places, mut taken, mut rows) = (tree.places(), HashSet::from([0]), Vec::new());
+        let (places, mut taken, mut rows) = (tree.places(), HashSet::new(), Vec::new());
+        taken.extend((model.root_kind == RootKind::Parameter).then_some(0));
         for draw in 0..places.len() {
             let node = if draw == 0 { 1 } else { dice.0.index(places.len() as u32) };
-            if noise_shape != Shape::Absent || taken.insert(places[node as usize]) {
+            if model.noise_shape != Shape::Absent || taken.insert(places[node as usize]) {
                 let values = (0..columns)
-                    .map(|_| if dice.chance(missing) { f64::NAN } else { dice.0.normal() })
+                    .map(|_| if draw > 0 && dice.chance(missing) { f64::NAN } else { dice.0.normal() })
                     .collect();
                 let errors = (0..columns)
                     .filter(|_| errors)
                     .map(|_| (dice.0.uniform::<f64>() - 0.2).max(0.0))
                     .collect();
-                rows.push(Row { node, values, errors });
+                rows.push(Row {
+                    node,
+                    values,
+                    errors,
+                    predictors: dice.matrix(model.predictors.into(), 1).as_slice().into(),
+                });
             }
         }
         Self { model, tree, rows, values }
@@ -71,32 +103,80 @@ impl Case {
             .filter(move |route| route.suits(&self.model, complete, !self.rows[0].errors.is_empty()))
     }
 
-    fn dense(&self) -> f64 {
+    /// Each row less its regression, as a reading of its node's place among the observed ones.
+    fn readings(&self) -> Vec<Reading> {
         let d = usize::from(self.model.columns);
         let matrix = |span: Span| DMatrix::from_fn(d, d, |i, j| span.element(&self.values, i, j));
-        let step = |(node, &length): (usize, &f64)| Step {
-            map: DMatrix::identity(d, d),
-            shift: matrix(self.model.root()).diagonal() * f64::from(node == 0),
-            covariance: matrix(self.model.rate()) * length * f64::from(node > 0),
+        let reading = |row: &Row| {
+            let terms = row
+                .predictors
+                .iter()
+                .enumerate()
+                .map(|(index, x)| matrix(self.model.coefficient(index)).diagonal() * *x);
+            let errors = DMatrix::from_fn(d, d, |i, j| {
+                row.errors.get(i).filter(|_| i == j).map_or(0.0, |&error| error)
+            });
+            let values = terms.fold(DVector::from_column_slice(&row.values), |rest, term| rest - term);
+            Reading {
+                node: self.tree.parents.len() + row.node as usize,
+                values,
+                noise: matrix(self.model.noise()) + errors,
+            }
         };
-        let reading = |row: &Row| Reading {
-            node: row.node as usize,
-            values: DVector::from_column_slice(&row.values),
-            noise: matrix(self.model.noise())
-                + DMatrix::from_fn(d, d, |i, j| row.errors.get(i).filter(|_| i == j).map_or(0.0, |&e| e)),
+        self.rows.iter().map(reading).collect()
+    }
+
+    fn dense(&self) -> (f64, Joint) {
+        let (mut joint, d) =
+            (definitions::joint(&self.model, &self.values, &self.tree), usize::from(self.model.columns));
+        let columns = if self.model.root_kind == RootKind::Flat { d } else { 0 };
+        let flat = DMatrix::from_fn(joint.mean.len(), columns, |row, column| f64::from(row % d == column));
+        // Under a flat prior this changes nothing, but that an exact value at the root has a density.
+        joint.covariance += &flat * flat.transpose();
+        joint.given_with_flat(&self.readings(), &flat)
+    }
+
+    /// The log-likelihood and the states by the sweeps over the whole tree, with padding.
+    fn swept(&self) -> (f64, Vec<Gaussian<f64, 8>>) {
+        let (process, depths, nodes) =
+            (self.model.at::<f64, 8>(&self.values, 0), self.tree.depths(), self.tree.parents.len());
+        let branch = |start: usize, length, terminal| {
+            process.transition(Branch { start: depths[start], length, terminal })
         };
-        let steps: Vec<Step> = self.tree.lengths.iter().enumerate().map(step).collect();
-        Joint::new(&self.tree.parents, &steps).given(&self.rows.iter().map(reading).collect::<Vec<_>>()).0
+        let (mut messages, mut replicates) = (vec![Message::unknown(); nodes], Evidence::new());
+        for Reading { node, values, noise } in self.readings() {
+            let padded = SMatrix::from_fn(|i, j| noise.get((i, j)).copied().unwrap_or(0.0));
+            messages[node - nodes].fuse(
+                &Message::noisy(
+                    &SVector::from_fn(|i, _| values.get(i).copied().unwrap_or(f64::NAN)),
+                    &padded,
+                ),
+                &mut replicates,
+            );
+        }
+        (0..nodes)
+            .filter(|&node| !self.tree.is_tip(node))
+            .for_each(|node| messages[node].pull_back(&branch(node, 0.0, true)));
+        let transition =
+            |edge: Edge<f64>| branch(edge.parent.index(), edge.length, self.tree.is_tip(edge.child.index()));
+        let (whole, mut states) = (
+            LinearTree { tree: self.tree.tree(), root: process.root, transition },
+            vec![Gaussian::point(SVector::zeros()); nodes],
+        );
+        let log_likelihood = whole.filter(&mut messages).unwrap() + replicates.log_density();
+        whole.smooth(&messages, &mut states).unwrap();
+        (log_likelihood, states)
     }
 
     fn by<T: Real>(&self, route: Route) -> f64 {
         let plan = self.tree.plan(&self.rows.iter().map(|row| row.node).collect::<Vec<_>>(), route.window());
-        let gather = |of: fn(&Row) -> &Vec<f64>| -> Vec<T> {
-            plan.order
-                .iter()
-                .flat_map(|&index| of(&self.rows[index as usize]))
-                .map(|&value| T::from_f64(value))
-                .collect()
+        let depths = self.tree.depths();
+        let gather = |of: &dyn Fn(&Row) -> Vec<f64>| -> Vec<T> {
+            plan.order.iter().flat_map(|&index| of(&self.rows[index as usize])).map(T::from_f64).collect()
+        };
+        let width = usize::from(self.model.columns) + self.model.design();
+        let with_design = |row: &Row| {
+            [&row.values[..], &row.predictors, &[depths[row.node as usize]]].concat()[..width].to_vec()
         };
         let data = TraitData {
             blocks: &[Block {
@@ -107,8 +187,8 @@ impl Case {
             }],
             merges: &plan.merges,
             times: &plan.times.iter().map(|times| times.map(T::from_f64)).collect::<Vec<_>>(),
-            values: &gather(|row| &row.values),
-            errors: &gather(|row| &row.errors),
+            values: &gather(&with_design),
+            errors: &gather(&|row| row.errors.clone()),
         };
         // NaN shows any use of storage that was not written first.
         let (kept, scratch) = TraitLikelihood::room(&self.model, route, &data);
@@ -130,21 +210,30 @@ impl Case {
         change(&mut self.values[range(self.model.rate())], &|rate| rate / unit / unit * tick);
         change(&mut self.values[range(self.model.root())], &|root| (root - origin) / unit);
         change(&mut self.values[range(self.model.noise())], &|noise| noise / unit / unit);
+        change(&mut self.values[range(self.model.theta())], &|theta| (theta - origin) / unit);
+        change(&mut self.values[range(self.model.pace())], &|pace| {
+            if self.model.process == ProcessKind::Lambda { pace } else { pace * tick }
+        });
+        for index in 0..self.model.design() {
+            let per = if index < self.model.predictors.into() { 1.0 } else { tick };
+            change(&mut self.values[range(self.model.coefficient(index))], &|slope| slope / unit * per);
+        }
         for row in &mut self.rows {
             change(&mut row.values, &|value| (value - origin) / unit);
             change(&mut row.errors, &|error| error / unit / unit);
         }
-        self.rows.iter().flat_map(|row| &row.values).filter(|value| !value.is_nan()).count() as f64
-            * Real::ln(unit)
+        let cells = self.rows.iter().flat_map(|row| &row.values).filter(|value| !value.is_nan()).count();
+        let flat = if self.model.root_kind == RootKind::Flat { self.model.columns.into() } else { 0 };
+        (cells - flat) as f64 * Real::ln(unit)
     }
 }
 
 #[test]
 fn every_route_agrees_with_the_dense_density_in_both_precisions() {
     let mut uses = [0; 4];
-    for seed in 0..600 {
+    for seed in 0..1500 {
         let case = Case::new(seed);
-        let expected = case.dense();
+        let expected = case.dense().0;
         for route in case.routes() {
             uses[route as usize] += 1;
             assert_close(case.by::<f64>(route), expected, 1e-10 * (1.0 + expected.abs()), (seed, route));
@@ -155,9 +244,63 @@ fn every_route_agrees_with_the_dense_density_in_both_precisions() {
 }
 
 #[test]
+fn the_sweeps_give_every_model_its_dense_states() {
+    for seed in 0..600 {
+        let case = Case::new(seed);
+        let ((expected, posterior), (log_likelihood, states), d) =
+            (case.dense(), case.swept(), usize::from(case.model.columns));
+        assert_close(log_likelihood, expected, 1e-9 * (1.0 + expected.abs()), seed);
+        for (node, state) in states.iter().enumerate() {
+            for (i, j) in (0..d).flat_map(|i| (0..d).map(move |j| (i, j))) {
+                assert_close(state.mean[i], posterior.mean[node * d + i], 1e-8, (seed, node, i));
+                assert_close(
+                    state.covariance[(i, j)],
+                    posterior.covariance[(node * d + i, node * d + j)],
+                    1e-8,
+                    (seed, node, i, j),
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_pull_is_right_from_none_to_overwhelming() {
+    let pulled = |case: &Case| case.model.process.pulls() && case.model.root_kind == RootKind::Parameter;
+    for (seed, mut case) in (0..300).map(|seed| (seed, Case::new(seed))).filter(|(_, case)| pulled(case)) {
+        let (pace, alpha) = (case.model.pace(), case.values.clone());
+        let scale = |case: &mut Case, factor: f64| {
+            (pace.start..pace.end()).for_each(|index| case.values[index] = alpha[index] * factor)
+        };
+        let rest = [case.model.rate().start..case.model.rate().end(), case.model.root().start..alpha.len()];
+        let model = TraitModel { process: ProcessKind::Brownian, ..case.model };
+        let brownian = Case {
+            model,
+            tree: case.tree.clone(),
+            rows: case.rows.clone(),
+            values: rest.map(|range| &alpha[range]).concat(),
+        }
+        .dense()
+        .0;
+        for factor in [0.0, 1e-320, 1e-14, 300.0, 1e7] {
+            scale(&mut case, factor);
+            let expected = if factor < 1.0 { brownian } else { case.dense().0 };
+            for route in case.routes() {
+                assert_close(
+                    case.by::<f64>(route),
+                    expected,
+                    1e-8 * (1.0 + expected.abs()),
+                    (seed, route, factor),
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn origins_and_units_cost_no_accuracy() {
     for seed in 0..100 {
-        let expected = Case::new(seed).dense();
+        let expected = Case::new(seed).dense().0;
         for (origin, unit, tick, in_f64, in_f32) in [
             (-1e3, 1.0, 1.0, 1e-10, 1e-2),
             (1e7, 1.0, 1.0, 1e-6, f64::INFINITY),
@@ -201,17 +344,14 @@ fn what_is_no_covariance_has_no_density() {
 #[test]
 fn f32_stays_fine_enough_for_a_sampler_on_a_large_tree() {
     let (mut dice, nodes) = (Dice::new(1), 100_000);
-    let model = TraitModel {
-        process: ProcessKind::Brownian,
-        rate_shape: Shape::Shared,
-        noise_shape: Shape::Shared,
-        columns: 1,
-    };
+    let model = TraitModel { noise_shape: Shape::Shared, ..TraitModel::new(ProcessKind::Brownian, 1) };
     let tree = OwnedTree {
         parents: (0..nodes).map(|node| dice.0.index(node.max(1))).collect(),
         lengths: vec![0.1; nodes as usize],
     };
-    let rows = (0..nodes).map(|node| Row { node, values: vec![dice.0.normal()], errors: vec![] }).collect();
+    let rows = (0..nodes)
+        .map(|node| Row { node, values: vec![dice.0.normal()], errors: vec![], predictors: vec![] })
+        .collect();
     let case = Case { model, tree, rows, values: vec![0.5, 0.0, 1.0] };
     assert_close(case.by::<f32>(Route::Columns), case.by::<f64>(Route::Columns), 0.05, "large");
 }

@@ -11,11 +11,11 @@ use moments::Moments;
 use step_size::StepSize;
 
 use super::frame::Frame;
-use super::newton::Newton;
+use super::newton::{Newton, cross_period};
 use super::probe::Probe;
 use super::{Context, Move, Outcome, Proposal, Start, Tally, WarmUp};
 use crate::math::Real;
-use crate::math::slices::copy;
+use crate::math::slices::{at, copy, put};
 use crate::{Arena, Error, Result};
 
 /// The most Newton iterations, and the largest share of warm-up that they may take.
@@ -25,14 +25,15 @@ const MOST_CLIMBS: (u32, u32) = (100, 10);
 const REFITS: [u32; 4] = [3, 6, 10, 18];
 /// Below this acceptance rate of independent proposals, Hamiltonian moves take over.
 const POOR_ACCEPTANCE: f64 = 0.33;
-/// One move in this many is a random walk. It costs about as much as the others do in lanes.
-const WALK_PERIOD: u32 = 8;
+/// One move in this many starts from the current state. It costs about as much as the others do in lanes.
+const LOCAL_PERIOD: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
     Climb,
     Independent,
     Walk,
+    Jump,
     Hamiltonian,
 }
 
@@ -40,8 +41,8 @@ enum Kind {
 ///
 /// Warm-up first climbs to a mode by Newton's method, then corrects that normal approximation from
 /// the states that it visits. Most moves are independent draws from a Student t with this shape,
-/// evaluated ahead in batches. A random walk is mixed in for safety; where the t fits badly,
-/// Hamiltonian moves on finite differences replace it. All is frozen when warm-up ends.
+/// evaluated ahead in batches. A random walk and long jumps are mixed in for safety, and where
+/// the t fits badly, Hamiltonian moves on finite differences. All is frozen when warm-up ends.
 ///
 /// ```
 /// use rootward_core::Arena;
@@ -77,6 +78,8 @@ pub struct Adaptive<'a, T> {
     partner: Kind,
     last: Kind,
     turn: u32,
+    /// The coordinate that jumped last.
+    jumper: usize,
     /// Independent moves since the last refit.
     recent: Tally,
 }
@@ -122,6 +125,7 @@ impl<'a, T: Real> Adaptive<'a, T> {
             partner: Kind::Climb,
             last: Kind::Climb,
             turn: 0,
+            jumper: 0,
             recent: Tally::default(),
         })
     }
@@ -132,8 +136,7 @@ impl<'a, T: Real> Adaptive<'a, T> {
         let (curvature, along) = self.moments.lend();
         let Self { frame, probe, z, spread, damping, .. } = self;
         let mut newton = Newton { frame, probe, curvature, slope: z, along, spread, damping };
-        // In many dimensions cross terms cost far more than the rest, so they are reused.
-        let cross = (warm_up.step + 1).is_multiple_of(1 + from.len() as u32 / 16);
+        let cross = (warm_up.step + 1).is_multiple_of(cross_period(from.len()));
         let ascent = newton.iterate(context.target, context.log_density, cross);
         let arrived = ascent.shape_settled && ascent.log_density - context.log_density < T::of(0.1);
         if arrived || warm_up.step + 1 >= MOST_CLIMBS.0.min(warm_up.steps / MOST_CLIMBS.1) {
@@ -144,12 +147,23 @@ impl<'a, T: Real> Adaptive<'a, T> {
         Move::symmetric().evaluated(ascent.log_density)
     }
 
+    /// A long step in one coordinate, each in turn. Mass at a bound lies in a long, straight tail
+    /// that the frame may never have seen, and only such steps go in and out of it quickly.
+    fn jump(&mut self, point: &mut [T], context: &mut Context<'_, T>) -> Move<T> {
+        self.jumper = if self.jumper + 1 < point.len() { self.jumper + 1 } else { 0 };
+        let step = T::of(1.5) * at(self.spread, self.jumper) * context.stream.normal();
+        put(point, self.jumper, at(point, self.jumper) + step);
+        Move::symmetric()
+    }
+
     /// Moves follow a fixed cycle, so the choice needs no random number.
     fn next_kind(&mut self) -> Kind {
         self.turn = self.turn.wrapping_add(1);
         match self.partner {
             Kind::Hamiltonian if self.turn.is_multiple_of(2) => Kind::Hamiltonian,
-            _ if self.turn.is_multiple_of(WALK_PERIOD) => Kind::Walk,
+            Kind::Hamiltonian if self.turn % 4 == 1 => Kind::Jump,
+            _ if self.turn.is_multiple_of(3 * LOCAL_PERIOD) => Kind::Walk,
+            _ if self.turn.is_multiple_of(LOCAL_PERIOD) => Kind::Jump,
             _ => Kind::Independent,
         }
     }
@@ -158,6 +172,7 @@ impl<'a, T: Real> Adaptive<'a, T> {
         match self.last {
             Kind::Climb => return,
             Kind::Independent => self.recent.record(outcome.accepted),
+            Kind::Jump => {}
             Kind::Walk => self.walk.learn(outcome.log_ratio),
             Kind::Hamiltonian => self.leapfrog.learn(outcome.log_ratio),
         }
@@ -187,6 +202,9 @@ impl<T: Real> Proposal<T> for Adaptive<'_, T> {
         self.last = self.next_kind();
         if self.last == Kind::Independent {
             return self.independent.propose(&self.frame, from, to, context.target, self.z);
+        }
+        if self.last == Kind::Jump {
+            return self.jump(to, context);
         }
         context.stream.fill_normal(self.z);
         if self.last == Kind::Hamiltonian {

@@ -32,9 +32,10 @@ pub struct TraitData<'a, T: Real> {
     pub merges: &'a [Merge],
     /// The times of the plans.
     pub times: &'a [MergeTimes<T>],
-    /// One row for each observation, in the order of the plan. NaN marks a missing cell.
+    /// One row for each observation, in the order of the plan: the traits, of which NaN marks a
+    /// missing one, and then the [`design`](super::TraitModel::design).
     pub values: &'a [T],
-    /// The squared standard error of each value, or nothing if none are known.
+    /// The squared standard error of each trait in each row, or nothing if none are known.
     pub errors: &'a [T],
 }
 
@@ -53,6 +54,7 @@ pub(super) struct Rows<'a, T> {
     values: &'a [T],
     errors: &'a [T],
     width: usize,
+    columns: usize,
 }
 
 impl<'a, T> Rows<'a, T> {
@@ -65,7 +67,7 @@ impl<'a, T> Rows<'a, T> {
     /// The next row's squared standard errors, if there are any.
     #[inline(always)]
     pub(super) fn errors(&mut self) -> Option<&'a [T]> {
-        self.errors.split_off(..self.width)
+        self.errors.split_off(..self.columns)
     }
 
     #[inline(always)]
@@ -75,22 +77,24 @@ impl<'a, T> Rows<'a, T> {
 }
 
 impl<'a, T: Real> TraitData<'a, T> {
-    /// Takes the first block off.
+    /// Takes the first block off. Its rows have `design` numbers after their traits.
     #[inline(always)]
-    pub(super) fn next_block(&mut self) -> Option<BlockData<'a, T>> {
+    pub(super) fn next_block(&mut self, design: usize) -> Option<BlockData<'a, T>> {
         let block = *self.blocks.split_off_first()?;
-        let (width, observations) = (usize::from(block.columns), block.observations as usize);
-        let (merges, cells) = (observations.checked_sub(1)?, observations.checked_mul(width)?);
-        let errors = if self.errors.is_empty() { &[] } else { self.errors.split_off(..cells)? };
+        let (columns, observations) = (usize::from(block.columns), block.observations as usize);
+        let (merges, width) = (observations.checked_sub(1)?, columns + design);
+        let values = self.values.split_off(..observations.checked_mul(width)?)?;
+        let errors =
+            if self.errors.is_empty() { &[] } else { self.errors.split_off(..observations * columns)? };
         Some(BlockData {
             first_column: block.first_column.into(),
-            columns: width,
+            columns,
             plan: Plan {
                 merges: self.merges.split_off(..merges)?,
                 times: self.times.split_off(..merges)?,
                 stem: block.stem,
             },
-            rows: Rows { values: self.values.split_off(..cells)?, errors, width },
+            rows: Rows { values, errors, width, columns },
         })
     }
 
@@ -101,19 +105,20 @@ impl<'a, T: Real> TraitData<'a, T> {
     }
 
     /// Checks that the parts add up, and that the blocks lie in order within `columns` columns.
-    pub(super) fn check(mut self, columns: usize) -> Result<()> {
-        if !self.errors.is_empty() {
-            Error::unless_length(self.values.len(), self.errors.len())?;
-        }
+    pub(super) fn check(mut self, columns: usize, design: usize) -> Result<()> {
+        let has_errors = !self.errors.is_empty();
         let mut end = 0;
         for index in 0..self.blocks.len() {
-            let block = self.next_block().ok_or(Error::Length { expected: index + 1, found: index })?;
+            let block = self
+                .next_block(design)
+                .filter(|block| block.rows.has_errors() == has_errors)
+                .ok_or(Error::Length { expected: index + 1, found: index })?;
             if block.first_column < end || block.columns == 0 || block.first_column + block.columns > columns
             {
                 return Err(Error::Length { expected: columns, found: block.first_column + block.columns });
             }
             end = block.first_column + block.columns;
         }
-        Error::unless_length(0, self.merges.len() + self.times.len() + self.values.len())
+        Error::unless_length(0, self.merges.len() + self.times.len() + self.values.len() + self.errors.len())
     }
 }

@@ -12,16 +12,10 @@ use crate::{Arena, Error, Result};
 /// ```
 /// use rootward_core::Arena;
 /// use rootward_core::infer::{Target, Vectorized};
-/// use rootward_core::model::Shape;
 /// use rootward_core::model::gaussian::{Block, ProcessKind, Route, TraitData, TraitLikelihood, TraitModel};
 ///
 /// // One tip with the value 1, at a distance of 2 from the root. Larger trees take a `Planner`.
-/// let model = TraitModel {
-///     process: ProcessKind::Brownian,
-///     rate_shape: Shape::Shared,
-///     noise_shape: Shape::Absent,
-///     columns: 1,
-/// };
+/// let model = TraitModel::new(ProcessKind::Brownian, 1);
 /// let blocks = [Block { first_column: 0, columns: 1, observations: 1, stem: 2.0 }];
 /// let data = TraitData { blocks: &blocks, values: &[1.0], ..TraitData::default() };
 ///
@@ -60,10 +54,13 @@ impl<'a, T: Real> TraitLikelihood<'a, T> {
         data: TraitData<'a, T>,
         arena: &mut Arena<'a, T>,
     ) -> Result<Self> {
-        data.check(model.columns.into())?;
+        data.check(model.columns.into(), model.design())?;
         let complete = !data.values.iter().any(|value| value.is_nan());
         let one_block = data.blocks.iter().all(|block| block.columns == model.columns);
-        if !route.suits(&model, complete, !data.errors.is_empty()) || model.is_correlated() && !one_block {
+        if !model.is_supported()
+            || !route.suits(&model, complete, !data.errors.is_empty())
+            || (model.is_correlated() || route == Route::Rotated) && !one_block
+        {
             return Err(Error::Unsupported);
         }
         let scratch = route.scratch(&model, Merge::slots(data.merges)).ok_or(Error::Unsupported)?;
@@ -84,7 +81,7 @@ impl<T: Real> LaneDensity<T> for TraitLikelihood<'_, T> {
     #[inline(always)]
     fn log_density<L: Lanes<Real = T>>(&self, values: &[L], scratch: &mut [L]) -> L {
         let (mut data, mut statistics, mut total) = (self.data, self.statistics, L::zero());
-        while let Some(block) = data.next_block() {
+        while let Some(block) = data.next_block(self.model.design()) {
             let evaluation =
                 Evaluation { model: &self.model, block: &block, values, scratch, depth: self.depth };
             total += evaluation.by(self.route, &mut statistics).unwrap_or(L::splat(T::NAN));

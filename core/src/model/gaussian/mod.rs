@@ -2,7 +2,7 @@
 //!
 //! A [`TraitModel`] names the process and the shapes of its parameters. With [`TraitData`] it gives
 //! a [`TraitLikelihood`], which takes the fastest [`Route`] that the data allow. For states and
-//! simulation, [`TraitModel::on_tree`] gives a [`LinearTree`](crate::bffg::LinearTree).
+//! simulation, [`TraitModel::at`] gives the transitions of a [`LinearTree`](crate::bffg::LinearTree).
 
 mod data;
 mod likelihood;
@@ -14,4 +14,4 @@ pub use data::{Block, TraitData};
 pub use likelihood::TraitLikelihood;
 pub use process::ProcessKind;
 pub use route::Route;
-pub use trait_model::TraitModel;
+pub use trait_model::{RootKind, TraitModel, TraitProcess};

@@ -1,14 +1,27 @@
 //! A process, and the shapes of its parameters.
 
+use nalgebra::SVector;
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
 use super::ProcessKind;
 use super::process::Edges;
-use crate::bffg::{Gaussian, LinearTree, Transition};
-use crate::math::Real;
-use crate::math::slices::at;
+use crate::bffg::{Gaussian, Transition};
+use crate::math::{Lanes, Real, small};
 use crate::model::{Declaration, Quantity, Shape, Span};
-use crate::tree::{Branch, Edge, Tree};
+use crate::tree::Branch;
+
+/// What is known of the state at depth 0.
+// These numbers are part of the job format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(u8)]
+pub enum RootKind {
+    /// It is the parameter `root`.
+    Parameter = 0,
+    /// It is integrated out, under the long-run distribution of a process that pulls.
+    Stationary = 1,
+    /// It is integrated out under a flat prior, for a process that does not pull.
+    Flat = 2,
+}
 
 /// A model of continuous traits on a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
@@ -16,46 +29,113 @@ use crate::tree::{Branch, Edge, Tree};
 pub struct TraitModel {
     /// How traits change along an edge.
     pub process: ProcessKind,
+    /// What is known of the root.
+    pub root_kind: RootKind,
     /// The shape of `sigma2`.
     pub rate_shape: Shape,
+    /// The shape of `alpha`, if the process has it.
+    pub pull_shape: Shape,
     /// The shape of `noise`.
     pub noise_shape: Shape,
     /// The number of traits.
     pub columns: u16,
+    /// The number of predictors, each of which adds its `beta` times itself to an observation.
+    pub predictors: u16,
 }
 
 impl TraitModel {
-    /// The parameters, in the order of their values.
+    /// A process of independent, like `columns` from the value `root`, observed exactly.
+    pub const fn new(process: ProcessKind, columns: u16) -> Self {
+        let (root_kind, noise_shape) = (RootKind::Parameter, Shape::Absent);
+        Self {
+            process,
+            root_kind,
+            rate_shape: Shape::Shared,
+            pull_shape: Shape::Shared,
+            noise_shape,
+            columns,
+            predictors: 0,
+        }
+    }
+
+    /// The parameters, in the order in which results list them.
     pub fn declarations(&self) -> impl Iterator<Item = Declaration> + use<> {
-        [
-            Declaration { name: "sigma2", quantity: Quantity::Rate, span: self.rate() },
-            Declaration { name: "root", quantity: Quantity::Location, span: self.root() },
-            Declaration { name: "noise", quantity: Quantity::Variance, span: self.noise() },
-        ]
-        .into_iter()
-        .filter(|declaration| declaration.span.shape != Shape::Absent)
+        let (pace, pace_quantity) = self.process.pace().unwrap_or(("", Quantity::Fraction));
+        let own = [
+            ("sigma2", Quantity::Rate, self.rate()),
+            (pace, pace_quantity, self.pace()),
+            ("theta", Quantity::Location, self.theta()),
+            ("root", Quantity::Location, self.root()),
+            ("noise", Quantity::Variance, self.noise()),
+        ];
+        let model = *self;
+        let coefficients = (0..self.design()).map(move |index| match u16::try_from(index) {
+            Ok(predictor) if predictor < model.predictors => {
+                ("beta", Quantity::Slope { predictor }, model.coefficient(index))
+            }
+            _ => ("velocity", Quantity::Velocity, model.coefficient(index)),
+        });
+        let all = own.into_iter().chain(coefficients).map(|(name, quantity, span)| Declaration {
+            name,
+            quantity,
+            span,
+        });
+        all.filter(|declaration| declaration.span.shape != Shape::Absent)
     }
 
     /// How many values the parameters have in all.
     pub fn values(&self) -> usize {
-        self.noise().end()
+        self.coefficient(self.design()).start
     }
 
     /// Whether the columns depend on each other.
     pub fn is_correlated(&self) -> bool {
-        self.columns > 1 && self.rate_shape.max(self.noise_shape) == Shape::Symmetric
+        self.columns > 1 && self.rate_shape.max(self.noise_shape).max(self.pace().shape) >= Shape::Symmetric
+    }
+
+    /// How many numbers follow the traits in a row of data: the predictors, and for a trend the
+    /// observation's depth.
+    #[inline(always)]
+    pub fn design(&self) -> usize {
+        if cfg!(feature = "regression") {
+            usize::from(self.predictors) + usize::from(self.process == ProcessKind::Trend)
+        } else {
+            0
+        }
     }
 
     /// Where `sigma2` is.
     #[inline(always)]
     pub fn rate(&self) -> Span {
-        Span { start: 0, shape: self.rate_shape, columns: self.columns.into() }
+        self.pace().then(self.rate_shape)
+    }
+
+    /// Where the process's own parameter is: `alpha`, `rate_change` or `lambda`. It comes first, so
+    /// that `sigma2` can [lean](crate::infer::Parameter::leaning) on it.
+    #[inline(always)]
+    pub fn pace(&self) -> Span {
+        let shape = match self.process.pace() {
+            None => Shape::Absent,
+            Some(_) if self.process.pulls() => self.pull_shape,
+            Some(_) => Shape::Shared,
+        };
+        Span { start: 0, shape, columns: self.columns.into() }
+    }
+
+    /// Where `theta` is.
+    #[inline(always)]
+    pub fn theta(&self) -> Span {
+        self.rate().then(if self.process.pulls() { Shape::PerColumn } else { Shape::Absent })
     }
 
     /// Where `root` is.
     #[inline(always)]
     pub fn root(&self) -> Span {
-        self.rate().then(Shape::PerColumn)
+        self.theta().then(if self.root_kind == RootKind::Parameter {
+            Shape::PerColumn
+        } else {
+            Shape::Absent
+        })
     }
 
     /// Where `noise` is.
@@ -64,20 +144,78 @@ impl TraitModel {
         self.root().then(self.noise_shape)
     }
 
-    /// The process of `D` columns from `first` on, at these parameter `values`. `depths` holds the
-    /// distance of each node from the root.
-    pub fn on_tree<'a, T: Real, const D: usize>(
-        &self,
-        values: &[T],
-        first: usize,
-        tree: Tree<'a, T>,
-        depths: &'a [T],
-    ) -> LinearTree<'a, T, impl Fn(Edge<T>) -> Transition<T, D> + use<'a, T, D>, D> {
-        let edges = Edges::new(self, values, first);
-        let transition = move |edge: Edge<T>| {
-            let start = at(depths, edge.parent.index());
-            edges.transition(Branch { start, length: edge.length })
+    /// Where the coefficients of one number of the [`design`](Self::design) are.
+    #[inline(always)]
+    pub fn coefficient(&self, index: usize) -> Span {
+        let first = self.noise().then(Shape::PerColumn);
+        Span { start: first.start + index * first.columns, ..first }
+    }
+
+    /// The process of `D` columns from `first` on, at these parameter `values`.
+    pub fn at<T: Real, const D: usize>(&self, values: &[T], first: usize) -> TraitProcess<T, D> {
+        let (edges, theta) = (Edges::new(self, values, first), self.theta().vector(values, first));
+        let root = match self.root_kind {
+            RootKind::Parameter => Some(Gaussian::point(self.root().vector(values, first))),
+            RootKind::Stationary => Some(Gaussian { mean: theta, covariance: edges.stationary() }),
+            RootKind::Flat => None,
         };
-        LinearTree { tree, root: Gaussian::point(self.root().vector(values, first)), transition }
+        let trend = self.process == ProcessKind::Trend;
+        TraitProcess {
+            root,
+            edges,
+            theta,
+            velocity: trend.then(|| self.coefficient(self.predictors.into()).vector(values, first)),
+        }
+    }
+
+    /// Whether its parts suit each other, and this build has them.
+    pub(super) fn is_supported(&self) -> bool {
+        let unsuitable = if self.process.pulls() { RootKind::Flat } else { RootKind::Stationary };
+        let regression = self.predictors > 0 || self.process == ProcessKind::Trend;
+        self.process.is_built()
+            && self.root_kind != unsuitable
+            && self.rate_shape.max(self.noise_shape) < Shape::General
+            && (cfg!(feature = "regression") || !regression)
+    }
+
+    /// 0 if the process's own number for `column` is in its range, and otherwise NaN.
+    #[inline(always)]
+    pub(super) fn nan_unless_pace_is_sound<L: Lanes>(&self, values: &[L], column: usize) -> L {
+        let (pace, nan) = (self.pace().of_column(values, column), L::splat(L::Real::NAN));
+        match self.process.pace() {
+            Some((_, Quantity::Fraction)) => {
+                L::select((pace * (L::one() - pace)).below(L::zero()), nan, L::zero())
+            }
+            Some((_, Quantity::Pull)) if self.root_kind == RootKind::Stationary => {
+                L::select(pace.at_most(L::zero()), nan, L::zero())
+            }
+            Some((_, Quantity::Pull)) => L::select(pace.below(L::zero()), nan, L::zero()),
+            _ => L::zero(),
+        }
+    }
+}
+
+/// A [`TraitModel`] at one parameter point: what a [`LinearTree`](crate::bffg::LinearTree) needs.
+#[derive(Clone, Copy, Debug)]
+pub struct TraitProcess<T: Real, const D: usize> {
+    /// The root's distribution, or `None` if it is flat.
+    pub root: Option<Gaussian<T, D>>,
+    edges: Edges<T, D>,
+    theta: SVector<T, D>,
+    velocity: Option<SVector<T, D>>,
+}
+
+impl<T: Real, const D: usize> TraitProcess<T, D> {
+    /// The transition along `branch`.
+    pub fn transition(&self, branch: Branch<T>) -> Transition<T, D> {
+        let mut transition = Transition::noise(small::zeros());
+        self.edges.write(branch, &mut transition);
+        let pull = transition
+            .map
+            .map(|map| small::product(&map, &self.theta).zip_map(&self.theta, |kept, theta| theta - kept));
+        Transition {
+            shift: pull.or(self.velocity.map(|velocity| small::scaled(&velocity, branch.length))),
+            ..transition
+        }
     }
 }

@@ -10,7 +10,7 @@ use crate::bffg::{Blend, LN_TWO_PI};
 use crate::math::slices::{Square, at, copy, dot, part, part_mut, put};
 use crate::math::{Lanes, Product, Real};
 use crate::model::gaussian::data::Rows;
-use crate::model::gaussian::{TraitData, TraitModel};
+use crate::model::gaussian::{RootKind, TraitData, TraitModel};
 use crate::tree::{Branch, Merge, Prune};
 use crate::{Arena, Error, Result};
 
@@ -50,7 +50,7 @@ pub(in crate::model::gaussian) fn reduce<'a, T: Real>(
     let all = storage.rest();
     all.fill(T::zero());
     let mut unwritten = Arena::new(&mut *all);
-    while let Some(block) = data.next_block() {
+    while let Some(block) = data.next_block(0) {
         let (summary, scatter) =
             (unwritten.take(2 + block.columns)?, statistics_length(model, block.columns));
         let mut reducer = Reducer {
@@ -65,7 +65,9 @@ pub(in crate::model::gaussian) fn reduce<'a, T: Real>(
         };
         let top = block.plan.prune(&mut reducer).ok_or(Error::CorruptJob)?;
         let top = part(reducer.sides, top, reducer.width);
-        reducer.variances.times(at(top, 0));
+        if model.root_kind != RootKind::Flat {
+            reducer.variances.times(at(top, 0));
+        }
         put(summary, 0, reducer.variances.ln());
         copy(part_mut(summary, 1, top.len()), top);
     }
@@ -161,8 +163,10 @@ pub(super) fn evaluate<L: Lanes>(evaluation: Evaluation<'_, L>, statistics: &mut
     L::vectorize(
         #[inline(always)]
         || {
-            let (rate, root, root_precision) =
-                (model.rate(), model.root(), L::splat(L::Real::one() / root_variance));
+            // A flat root takes up one observation.
+            let (rate, root, flat) = (model.rate(), model.root(), model.root_kind == RootKind::Flat);
+            let root_precision =
+                L::splat(if flat { L::Real::zero() } else { L::Real::one() / root_variance });
             let (mut determinant, mut squares) = (Product::new(), L::zero());
             if is_correlated(model) {
                 let (vector, factor) = scratch.split_at_mut_checked(columns)?;
@@ -193,8 +197,10 @@ pub(super) fn evaluate<L: Lanes>(evaluation: Evaluation<'_, L>, statistics: &mut
                     squares = L::select(rate.below(L::zero()), L::splat(L::Real::NAN), squares);
                 }
             }
-            let (rows, columns) =
-                (L::Real::from_count(block.plan.merges.len() + 1), L::Real::from_count(columns));
+            let (rows, columns) = (
+                L::Real::from_count(block.plan.merges.len() + usize::from(!flat)),
+                L::Real::from_count(columns),
+            );
             let constant = columns * (log_variances + rows * L::Real::of(LN_TWO_PI));
             Some(L::of(-0.5) * (L::splat(constant) + L::splat(rows) * determinant.ln() + squares))
         },

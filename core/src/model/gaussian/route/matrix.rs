@@ -1,13 +1,15 @@
 //! The general filter: any correlation, any missing cells, any standard errors.
 
-use nalgebra::SMatrix;
+use nalgebra::{SMatrix, SVector};
 
 use super::Evaluation;
-use crate::bffg::{Evidence, Message};
+use crate::bffg::{Evidence, Message, Transition};
+use crate::math::slices::at;
 use crate::math::{Lanes, Real, small};
-use crate::model::AtDimension;
+use crate::model::gaussian::RootKind;
 use crate::model::gaussian::data::Rows;
 use crate::model::gaussian::process::Edges;
+use crate::model::{AtDimension, Shape};
 use crate::tree::{Branch, Prune};
 
 pub(super) struct Matrix<'a, L: Lanes>(pub(super) Evaluation<'a, L>);
@@ -17,35 +19,59 @@ impl<L: Lanes> AtDimension for Matrix<'_, L> {
 
     #[inline(never)]
     fn run<const D: usize>(self) -> Option<L> {
-        let Evaluation { model, block, values, scratch, .. } = self.0;
         L::vectorize(
             #[inline(always)]
-            || {
-                let mut filter = Filter::<L, D> {
-                    edges: Edges::new(model, values, block.first_column),
-                    noise: model.noise().matrix(values, block.first_column),
-                    rows: block.rows,
-                    slots: scratch,
-                    sides: [Message::unknown(); 2],
-                    turn: false,
-                    evidence: Evidence::new(),
-                };
-                let top = block.plan.prune(&mut filter)?;
-                let root = model.root().vector(values, block.first_column);
-                filter.sides[usize::from(top)].evaluate(&root, &mut filter.evidence);
-                let soundness = small::nan_unless_semidefinite(&filter.edges.rate)
-                    + small::nan_unless_semidefinite(&filter.noise);
-                Some(filter.evidence.log_density() + soundness)
-            },
+            || evaluate::<L, D>(self.0),
         )
     }
 }
 
+#[inline(always)]
+fn evaluate<L: Lanes, const D: usize>(evaluation: Evaluation<'_, L>) -> Option<L> {
+    let (model, values, first) = (evaluation.model, evaluation.values, evaluation.block.first_column);
+    let plan = &evaluation.block.plan;
+    let mut filter = Filter::<L, D> {
+        edges: Edges::new(model, values, first),
+        noise: model.noise().matrix(values, first),
+        theta: model.theta().vector(values, first),
+        rows: evaluation.block.rows,
+        evaluation,
+        sides: [Message::unknown(); 2],
+        transition: Transition::noise(small::zeros()),
+        turn: false,
+        evidence: Evidence::new(),
+    };
+    let mut total = small::nan_unless_semidefinite::<L, D>(&model.rate().matrix(values, first))
+        + small::nan_unless_semidefinite(&filter.noise);
+    total += match model.pace().shape {
+        _ if !model.process.pulls() => model.nan_unless_pace_is_sound(values, first),
+        Shape::General => L::zero(),
+        _ => small::nan_unless_semidefinite::<L, D>(&model.pace().matrix(values, first)),
+    };
+
+    let top = plan.prune(&mut filter)?;
+    let top = &mut filter.sides[usize::from(top)];
+    let mut root = small::scaled(&filter.theta, -L::one());
+    small::add(&mut root, &model.root().vector(values, first));
+    match model.root_kind {
+        RootKind::Flat => return Some(total + filter.evidence.log_density() + top.log_integral()),
+        RootKind::Stationary if cfg!(feature = "ou") => {
+            top.pull_back(&Transition::noise(filter.edges.stationary()));
+            root = small::zeros();
+        }
+        _ => {}
+    }
+    top.evaluate(&root, &mut filter.evidence);
+    Some(total + filter.evidence.log_density())
+}
+
 struct Filter<'a, L: Lanes, const D: usize> {
+    evaluation: Evaluation<'a, L>,
     edges: Edges<L, D>,
+    transition: Transition<L, D>,
     noise: SMatrix<L, D, D>,
+    theta: SVector<L, D>,
     rows: Rows<'a, L::Real>,
-    slots: &'a mut [L],
     /// The two messages of a merge. They are too large to pass around, so a flag stands for each.
     sides: [Message<L, D>; 2],
     turn: bool,
@@ -62,26 +88,39 @@ impl<L: Lanes, const D: usize> Filter<'_, L, D> {
         L::vectorize(
             #[inline(always)]
             || {
-                let message = &mut self.sides[usize::from(self.turn)];
-                let mut transition = self.edges.transition(branch);
+                self.edges.write(branch, &mut self.transition);
                 if let Some(slot) = slot {
-                    message.load(self.slots.get(slot * Self::WIDTH..)?)?;
+                    self.sides[usize::from(self.turn)]
+                        .load(self.evaluation.scratch.get(slot * Self::WIDTH..)?)?;
                 } else {
-                    let (values, errors) = (self.rows.values()?, self.rows.errors().unwrap_or_default());
-                    message.set_readings(
-                        #[inline(always)]
-                        |i| {
-                            let value = values.get(i).filter(|value| !value.is_nan())?;
-                            Some((L::splat(*value), L::splat(errors.get(i).copied().unwrap_or_default())))
-                        },
-                    );
+                    self.read()?;
                     // Noise joins the branch, which saves a factorisation.
-                    small::add(&mut transition.covariance, &self.noise);
+                    small::add(&mut self.transition.covariance, &self.noise);
                 }
-                message.pull_back(&transition);
+                self.sides[usize::from(self.turn)].pull_back_spending(&mut self.transition);
                 Some(self.turn)
             },
         )
+    }
+
+    /// Makes the next observation, less its `theta` and its regression, the message in turn.
+    #[inline(always)]
+    fn read(&mut self) -> Option<()> {
+        let Evaluation { model, block, values, .. } = self.evaluation;
+        let (traits, design) = self.rows.values()?.split_at_checked(block.columns)?;
+        let errors = self.rows.errors().unwrap_or_default();
+        self.sides[usize::from(self.turn)].set_readings(
+            #[inline(always)]
+            |i| {
+                let mut value = L::splat(*traits.get(i).filter(|value| !value.is_nan())?) - self.theta[i];
+                for (index, &predictor) in design.iter().enumerate() {
+                    value -= at(values, model.coefficient(index).start + block.first_column + i)
+                        * L::splat(predictor);
+                }
+                Some((value, L::splat(errors.get(i).copied().unwrap_or_default())))
+            },
+        );
+        Some(())
     }
 }
 
@@ -102,6 +141,6 @@ impl<L: Lanes, const D: usize> Prune<L::Real> for Filter<'_, L, D> {
     fn merge(&mut self, _: bool, _: bool, slot: usize) -> Option<()> {
         let [right, left] = &mut self.sides;
         left.fuse(right, &mut self.evidence);
-        left.store(self.slots.get_mut(slot * Self::WIDTH..)?)
+        left.store(self.evaluation.scratch.get_mut(slot * Self::WIDTH..)?)
     }
 }

@@ -4,11 +4,12 @@ mod columns;
 pub(super) mod contrasts;
 mod matrix;
 mod rotated;
+mod scalar;
 
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
-use super::TraitModel;
 use super::data::BlockData;
+use super::{ProcessKind, TraitModel};
 use crate::bffg::Message;
 use crate::math::Lanes;
 use crate::model::{AtDimension, Shape, at_dimension};
@@ -23,7 +24,7 @@ pub enum Route {
     Contrasts = 0,
     /// Independent columns, each through a scalar filter.
     Columns = 1,
-    /// Complete correlated columns, rotated to where `sigma2` and `noise` are both diagonal.
+    /// Complete correlated columns, with one pace for all, rotated to where `sigma2` and `noise` are both diagonal.
     Rotated = 2,
     /// The general filter, on matrices.
     Matrix = 3,
@@ -42,9 +43,12 @@ impl Route {
     /// Whether it is right for such data.
     pub fn suits(self, model: &TraitModel, complete: bool, errors: bool) -> bool {
         match self {
-            Self::Contrasts => complete && !errors && model.noise_shape == Shape::Absent,
+            Self::Contrasts => {
+                let plain = model.process == ProcessKind::Brownian && model.predictors == 0;
+                complete && !errors && plain && model.noise_shape == Shape::Absent
+            }
             Self::Columns => complete && !model.is_correlated(),
-            Self::Rotated => complete && !errors,
+            Self::Rotated => complete && !errors && model.pace().shape <= Shape::Shared,
             Self::Matrix => true,
         }
     }
@@ -75,8 +79,9 @@ impl Route {
         }
         match self {
             Self::Contrasts => contrasts::scratch(model).filter(|_| self.reduces()),
-            Self::Columns => Some(slots * columns::SLOT),
-            Self::Rotated => at_dimension(model.columns.into(), MessageWidth).map(|_| slots * columns::SLOT),
+            Self::Columns => Some(slots * scalar::SLOT),
+            Self::Rotated => at_dimension(model.columns.into(), MessageWidth)
+                .map(|_| slots * scalar::SLOT + usize::from(model.columns) + model.design()),
             Self::Matrix => at_dimension(model.columns.into(), MessageWidth).map(|width| slots * width),
         }
     }
@@ -98,7 +103,7 @@ impl<L: Lanes> Evaluation<'_, L> {
     pub(super) fn by(self, route: Route, statistics: &mut &[L::Real]) -> Option<L> {
         match route {
             Route::Contrasts => route.reduces().then(|| contrasts::evaluate(self, statistics))?,
-            Route::Columns => columns::evaluate(self),
+            Route::Columns => self.model.process.dispatch(columns::Columns(self))?,
             Route::Rotated => at_dimension(self.model.columns.into(), rotated::Rotated(self))?,
             Route::Matrix => at_dimension(self.model.columns.into(), matrix::Matrix(self))?,
         }

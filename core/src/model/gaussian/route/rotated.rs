@@ -2,10 +2,13 @@
 
 use nalgebra::SMatrix;
 
-use super::{Evaluation, columns};
-use crate::bffg::ScalarMessage;
+use super::Evaluation;
+use super::scalar::{Column, Reading};
+use crate::math::slices::{dot, part};
 use crate::math::{Lanes, Product, Real, SymmetricEigen, small};
 use crate::model::AtDimension;
+use crate::model::gaussian::RootKind;
+use crate::model::gaussian::process::{Process, WithProcess};
 
 pub(super) struct Rotated<'a, L: Lanes>(pub(super) Evaluation<'a, L>);
 
@@ -22,47 +25,84 @@ impl<L: Lanes> AtDimension for Rotated<'_, L> {
 }
 
 #[inline(always)]
-fn evaluate<L: Lanes, const D: usize>(
-    Evaluation { model, block, values, scratch, depth }: Evaluation<'_, L>,
-) -> Option<L> {
-    let rate: SMatrix<L, D, D> = model.rate().matrix(values, block.first_column);
-    let noise: SMatrix<L, D, D> = model.noise().matrix(values, block.first_column);
+fn evaluate<L: Lanes, const D: usize>(evaluation: Evaluation<'_, L>) -> Option<L> {
+    let Evaluation { model, block, values, scratch, depth } = evaluation;
+    let rate: SMatrix<L, D, D> = model.rate().matrix(values, 0);
+    let noise: SMatrix<L, D, D> = model.noise().matrix(values, 0);
     let mut total = small::nan_unless_semidefinite(&rate) + small::nan_unless_semidefinite(&noise);
 
-    // Whitening by the covariance of one observation works where either part alone is singular.
-    let mut whole = small::scaled(&rate, L::splat(depth));
+    // Whitening by about the covariance of one observation works where either part is singular.
+    let time = match model.root_kind {
+        RootKind::Stationary => L::of(0.5) / model.pace().of_column(values, 0),
+        _ => L::splat(depth),
+    };
+    let mut whole = small::scaled(&rate, time);
     small::add(&mut whole, &noise);
     let factor = small::cholesky(&whole);
     let whiten = small::invert_lower(&factor);
     let basis = small::product(&SymmetricEigen::new(small::congruence(&whiten, &noise)).rotation, &whiten);
     let (rates, noises) = (small::congruence(&basis, &rate), small::congruence(&basis, &noise));
-    let roots = small::product(&basis, &model.root().vector::<L, D>(values, block.first_column));
 
+    // An axis is a weighted sum of a row of data: of its traits, and against its regression.
+    let (weights, scratch) = scratch.split_at_mut_checked(block.columns + model.design())?;
     let mut volume = Product::new();
     for axis in 0..block.columns.min(D) {
+        let (of_traits, of_design) = weights.split_at_mut_checked(block.columns)?;
+        for (j, weight) in of_traits.iter_mut().enumerate().take(D) {
+            *weight = basis[(axis, j)];
+        }
+        for (index, weight) in of_design.iter_mut().enumerate() {
+            *weight = -dot(of_traits, part(values, model.coefficient(index).start, block.columns));
+        }
+        let (theta, root) = (model.theta(), model.root());
+        let theta = dot(of_traits, values.get(theta.start..theta.end())?);
+        let root = dot(of_traits, values.get(root.start..root.end())?) - theta;
+        let pace = model.pace().of_column(values, 0);
+        let column = Column { model, pace, rate: rates[(axis, axis)].raised_to(L::zero()), root: [root] };
+        let noise = noises[(axis, axis)].raised_to(L::zero());
+        let evaluation = Evaluation { model, block, values: weights, scratch, depth };
+        total += model.process.dispatch(Axis { evaluation, column, theta, noise })??;
         volume.times(factor[(axis, axis)]);
-        let (mut rows, variance) = (block.rows, noises[(axis, axis)].raised_to(L::zero()));
-        let weights: SMatrix<L, D, 1> = small::from_fn(
-            #[inline(always)]
-            |j, _| basis[(axis, j)],
-        );
-        total += columns::filter(
-            &block.plan,
-            rates[(axis, axis)].raised_to(L::zero()),
-            [roots[axis]],
-            scratch,
+        total = L::select(factor[(axis, axis)].at_most(L::zero()), L::splat(L::Real::NAN), total);
+    }
+    // A flat root takes up one observation.
+    let rows = block.plan.merges.len() + usize::from(model.root_kind != RootKind::Flat);
+    Some(
+        total - L::splat(L::Real::from_count(rows)) * volume.ln() + model.nan_unless_pace_is_sound(values, 0),
+    )
+}
+
+/// The likelihood along one axis, whose weights stand in for the evaluation's values.
+struct Axis<'a, L: Lanes> {
+    evaluation: Evaluation<'a, L>,
+    column: Column<'a, L, 1>,
+    theta: L,
+    noise: L,
+}
+
+impl<L: Lanes> WithProcess for Axis<'_, L> {
+    type Output = Option<L>;
+
+    #[inline(never)]
+    fn run<P: Process>(self) -> Option<L> {
+        let Evaluation { block, values: weights, scratch, .. } = self.evaluation;
+        let mut rows = block.rows;
+        L::vectorize(
             #[inline(always)]
             || {
-                let (first, rest) = rows.values()?.split_first()?;
-                let mut mean = weights[0] * L::splat(*first);
-                for j in 1..D {
-                    if let Some(&value) = rest.get(j - 1) {
-                        mean += weights[j] * L::splat(value);
-                    }
-                }
-                Some(ScalarMessage { means: [mean], variance })
+                self.column.filter::<P>(
+                    &block.plan,
+                    scratch,
+                    #[inline(always)]
+                    || {
+                        let mut value = -self.theta;
+                        for (&weight, &number) in weights.iter().zip(rows.values()?) {
+                            value += weight * L::splat(number);
+                        }
+                        Some(Reading { values: [value], variance: self.noise })
+                    },
+                )
             },
-        )?;
+        )
     }
-    Some(total - L::splat(L::Real::from_count(block.plan.merges.len() + 1)) * volume.ln())
 }

@@ -1,0 +1,10 @@
+//! Maximum likelihood and profile intervals, for any [`Target`](super::Target).
+
+mod chart;
+mod climber;
+mod optimiser;
+mod profiler;
+
+pub use chart::Chart;
+pub use optimiser::{Optimiser, Search, Sighting, Summit};
+pub use profiler::{Aim, End, Profiler};

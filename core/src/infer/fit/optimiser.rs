@@ -1,0 +1,215 @@
+//! The search for the global maximum.
+
+use super::Chart;
+use super::chart::{grid, typical};
+use super::climber::{Climber, Effort, Tether};
+use crate::infer::Target;
+use crate::infer::frame::Frame;
+use crate::math::Real;
+use crate::math::slices::{at, copy, put};
+use crate::random::{Purpose, Stream};
+use crate::{Arena, Error, Result};
+
+/// A sweep ends where the likelihood has fallen this far below the best.
+const HOPELESS: f64 = 300.0;
+
+/// Where to look for other maxima than the nearest.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Search<'a> {
+    /// The free parameters, counted among the free ones, in which local maxima are feared. Each is
+    /// held at values from bound to bound while the others climb, and let go at every peak.
+    pub sweeps: &'a [usize],
+    /// The number of further starts, at random points.
+    pub restarts: u32,
+}
+
+/// The highest maximum that an [`Optimiser`] has found.
+#[derive(Debug)]
+pub struct Summit<'a, T> {
+    pub(super) frame: Frame<'a, T>,
+    /// The log-likelihood there.
+    pub log_likelihood: T,
+    /// False if it was still rising when the climb ended, as an unbounded likelihood does.
+    pub converged: bool,
+}
+
+impl<T> Summit<'_, T> {
+    /// Its coordinates on the chart.
+    pub fn point(&self) -> &[T] {
+        self.frame.centre
+    }
+}
+
+/// Maximises a likelihood within its parameters' bounds.
+///
+/// ```
+/// use rootward_core::Arena;
+/// use rootward_core::infer::{Chart, FnTarget, Optimiser, Parameter, Parameters, Prior, Search};
+///
+/// // The first would like to be -1, but must not be negative.
+/// let mut likelihood = FnTarget::new(2, |x: &[f64]| -(x[0] + 1.0) * (x[0] + 1.0) - (x[1] - 7.0) * (x[1] - 7.0));
+/// let list = [Parameter::free(Prior::flat()).within(0.0, f64::INFINITY)?; 2];
+/// let chart = Chart::new(Parameters::new(&list)?, &[1.0, 1.0])?;
+/// let mut storage = [0.0; 40];
+/// let mut optimiser = Optimiser::new(chart, 1, &mut Arena::new(&mut storage))?;
+/// optimiser.maximise(&mut likelihood, Search::default(), &mut |_| {})?;
+/// assert!(optimiser.values()[0] < 1e-12 && (optimiser.values()[1] - 7.0).abs() < 1e-6);
+/// # Ok::<(), rootward_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Optimiser<'a, T: Real> {
+    climber: Climber<'a, T>,
+    summit: Summit<'a, T>,
+    /// A sweep's last point, and the point that it set out from.
+    last: &'a mut [T],
+    origin: &'a mut [T],
+}
+
+/// A place where a climb ended. The high ones show a [`Profiler`](super::Profiler) other branches.
+#[derive(Clone, Copy, Debug)]
+pub struct Sighting<'p, T> {
+    /// Its coordinates on the chart.
+    pub point: &'p [T],
+    /// The log-likelihood there.
+    pub log_likelihood: T,
+    /// The coordinate that a sweep held, if one did.
+    pub held: Option<usize>,
+}
+
+type Witness<'w, T> = &'w mut dyn FnMut(Sighting<'_, T>);
+
+impl<'a, T: Real> Optimiser<'a, T> {
+    /// The elements that it takes, for a likelihood with this [`Target::batch`].
+    pub fn room(chart: &Chart<'_, T>, batch: usize) -> usize {
+        let free = chart.parameters.free();
+        Climber::room(chart, batch) + Frame::<T>::room(free) + 2 * free
+    }
+
+    /// An optimiser that has found nothing yet.
+    pub fn new(chart: Chart<'a, T>, batch: usize, arena: &mut Arena<'a, T>) -> Result<Self> {
+        let (free, batch) = (chart.parameters.free(), batch.max(1));
+        arena.require(Self::room(&chart, batch))?;
+        let climber = Climber::new(chart, batch, arena)?;
+        let frame = Frame::new(climber.frame.centre, &[], arena)?;
+        let summit = Summit { frame, log_likelihood: -T::INFINITY, converged: false };
+        Ok(Self { climber, summit, last: arena.take(free)?, origin: arena.take(free)? })
+    }
+
+    /// Climbs from typical values, and then makes the `search`. `witness` hears of every climb.
+    pub fn maximise(
+        &mut self,
+        likelihood: &mut dyn Target<T>,
+        search: Search<'_>,
+        witness: &mut dyn FnMut(Sighting<'_, T>),
+    ) -> Result<()> {
+        Error::unless_length(self.climber.chart.parameters.elements.len(), likelihood.dimension())?;
+        let (chart, mut stream) = (self.climber.chart, Stream::new(0, 0, Purpose::Proposal));
+        // Typical values may have no likelihood, if fixed ones rule them out.
+        for start in 0..search.restarts.saturating_add(100) {
+            if start > search.restarts && self.summit.log_likelihood.is_finite() {
+                break;
+            }
+            for (coordinate, element) in self.climber.frame.centre.iter_mut().zip(chart.free()) {
+                *coordinate = typical(element) + if start == 0 { T::zero() } else { stream.normal() };
+            }
+            self.let_go(likelihood, witness);
+        }
+        if !self.summit.log_likelihood.is_finite() {
+            return Err(Error::NoStart);
+        }
+        for &coordinate in search.sweeps {
+            if let Some(grid) = chart.free().nth(coordinate).and_then(grid) {
+                copy(self.origin, self.summit.frame.centre);
+                let here = at(self.origin, coordinate).abs();
+                self.sweep(
+                    likelihood,
+                    coordinate,
+                    &mut grid.into_iter().filter(|&value| value > here),
+                    witness,
+                );
+                self.sweep(
+                    likelihood,
+                    coordinate,
+                    &mut grid.into_iter().rev().filter(|&value| value < here),
+                    witness,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Climbs from `point`, and keeps the result if it is the highest so far.
+    pub fn climb_from(&mut self, likelihood: &mut dyn Target<T>, point: &[T]) {
+        copy(self.climber.frame.centre, point);
+        self.let_go(likelihood, &mut |_| {});
+    }
+
+    /// The highest maximum so far.
+    pub fn summit(&self) -> &Summit<'a, T> {
+        &self.summit
+    }
+
+    /// The values of all parameters there.
+    pub fn values(&mut self) -> &[T] {
+        self.climber.values(Some(self.summit.frame.centre))
+    }
+
+    /// Climbs freely from where the climber is, with fresh axes.
+    fn let_go(&mut self, likelihood: &mut dyn Target<T>, witness: Witness<'_, T>) {
+        self.climber.forget_axes();
+        let effort = Effort { tolerance: T::of(1e-10), iterations: 200 + 4 * self.last.len() as u32 };
+        let top = self.climber.climb(likelihood, Tether::default(), effort);
+        witness(Sighting { point: self.climber.frame.centre, log_likelihood: top.height, held: None });
+        // A tie within rounding goes to the first, so that no later bit decides between equals.
+        let margin = if self.summit.converged { T::of(1e-9) } else { T::zero() };
+        if top.height > self.summit.log_likelihood + margin {
+            self.summit.frame.copy_from(&self.climber.frame);
+            (self.summit.log_likelihood, self.summit.converged) = (top.height, top.converged);
+        }
+    }
+
+    /// Holds `coordinate` at each of `values` in turn, and lets go wherever the height has peaked.
+    fn sweep(
+        &mut self,
+        likelihood: &mut dyn Target<T>,
+        coordinate: usize,
+        values: &mut dyn Iterator<Item = T>,
+        witness: Witness<'_, T>,
+    ) {
+        // In a matrix the sign matters, since it multiplies the rest of its column.
+        let sign = if at(self.origin, coordinate) < T::zero() { -T::one() } else { T::one() };
+        let (mut previous, mut rising) = (self.summit.log_likelihood, false);
+        self.climber.start(self.origin, &self.summit.frame);
+        for value in values {
+            put(self.climber.frame.centre, coordinate, sign * value);
+            let height = self
+                .climber
+                .climb(likelihood, Tether { pin: Some(coordinate), spring: None }, Effort::rough())
+                .height;
+            witness(Sighting {
+                point: self.climber.frame.centre,
+                log_likelihood: height,
+                held: Some(coordinate),
+            });
+            if rising && !(height > previous) {
+                // Letting go uses the climber, so the sweep's place waits where the peak was kept.
+                self.climber
+                    .frame
+                    .centre
+                    .iter_mut()
+                    .zip(self.last.iter_mut())
+                    .for_each(|(here, peak)| core::mem::swap(here, peak));
+                self.let_go(likelihood, witness);
+                self.climber.start(self.last, &self.summit.frame);
+            }
+            (rising, previous) = (height > previous, height);
+            copy(self.last, self.climber.frame.centre);
+            if !(height > self.summit.log_likelihood - T::of(HOPELESS)) {
+                break;
+            }
+        }
+        if rising {
+            self.let_go(likelihood, witness);
+        }
+    }
+}
