@@ -7,13 +7,13 @@ use rootward::input::{Phylogeny, TreeFile};
 use rootward::lanes::Precision;
 use rootward::synthetic::{balanced, yule};
 use rootward_core::Arena;
-use rootward_core::bffg::{Gaussian, Message};
+use rootward_core::bffg::{Gaussian, LinearTree, Message};
 use rootward_core::infer::{Adaptive, Chain, FnTarget, Schedule, Start};
 use rootward_core::model::Shape;
 use rootward_core::model::gaussian::{Block, ProcessKind, Route, TraitData, TraitLikelihood, TraitModel};
 use rootward_core::nalgebra::SVector;
 use rootward_core::random::{Purpose, Stream};
-use rootward_core::tree::{Merge, Planner, Subtree, Tree};
+use rootward_core::tree::{Branch, Edge, Merge, Planner, Subtree, Tree};
 
 fn main() {
     divan::main();
@@ -41,17 +41,17 @@ impl Form {
 
 fn noisy(columns: u16) -> TraitModel {
     TraitModel {
-        process: ProcessKind::Brownian,
         rate_shape: Shape::Symmetric,
+        pull_shape: Shape::Symmetric,
         noise_shape: Shape::Symmetric,
-        columns,
+        ..TraitModel::new(ProcessKind::Brownian, columns)
     }
 }
 
 /// A unit diagonal and 0.3 elsewhere, for every matrix.
 fn values(model: &TraitModel) -> Vec<f64> {
     let mut values = vec![0.3; model.values()];
-    for span in [model.rate(), model.noise()] {
+    for span in [model.rate(), model.noise(), model.pace()] {
         (0..span.columns).filter_map(|i| span.index(i, i)).for_each(|index| values[index] = 1.0);
     }
     values
@@ -110,17 +110,26 @@ fn traits_with_gaps<const POINTS: usize>(bencher: Bencher, columns: u16) {
     bench_likelihood(bencher, Form::Random(1000), noisy(columns), 0.25, POINTS);
 }
 
+#[divan::bench(consts = [1, 8], args = [1, 2, 4])]
+fn pulled_traits<const POINTS: usize>(bencher: Bencher, columns: u16) {
+    bench_likelihood(
+        bencher,
+        Form::Random(1000),
+        TraitModel { process: ProcessKind::OrnsteinUhlenbeck, ..noisy(columns) },
+        0.0,
+        POINTS,
+    );
+}
+
 /// Counts nodes.
 #[divan::bench(consts = [1, 4])]
 fn filter_and_smooth<const D: usize>(bencher: Bencher) {
     let (tree, model) = (Form::Random(1000).tree(), noisy(D as u16));
-    let depths = vec![0.0; tree.parents.len()];
-    let process = model.on_tree::<f64, D>(
-        &values(&model),
-        0,
-        Tree::new(&tree.parents, &tree.lengths).unwrap(),
-        &depths,
-    );
+    let traits = model.at::<f64, D>(&values(&model), 0);
+    let transition =
+        |edge: Edge<f64>| traits.transition(Branch { start: 0.0, length: edge.length, terminal: false });
+    let process =
+        LinearTree { tree: Tree::new(&tree.parents, &tree.lengths).unwrap(), root: traits.root, transition };
     let observed = |is_tip| if is_tip { Message::exact(&SVector::repeat(1.0)) } else { Message::unknown() };
     let messages: Vec<_> = tree.is_tip().into_iter().map(observed).collect();
     let mut states = vec![Gaussian::point(SVector::zeros()); messages.len()];

@@ -8,12 +8,13 @@ mod board;
 mod cli;
 pub mod diagnostics;
 mod failure;
+mod fitting;
 pub mod input;
 pub mod lanes;
 mod output;
 mod parameters;
+mod posterior;
 mod problem;
-mod sampling;
 pub mod synthetic;
 mod verbs;
 
@@ -25,7 +26,10 @@ use clap::Parser;
 pub fn main() -> ExitCode {
     match verbs::run(&cli::Cli::parse()) {
         Ok(verbs::Finish::Done) => ExitCode::SUCCESS,
-        Ok(verbs::Finish::NotConverged) => ExitCode::from(3),
+        Ok(verbs::Finish::NotConverged(why)) => {
+            output::note(why);
+            ExitCode::from(3)
+        }
         Err(failure) => failure.report(),
     }
 }

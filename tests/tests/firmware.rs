@@ -41,6 +41,19 @@ fn the_other_routes_and_moves_agree_too() {
 }
 
 #[test]
+fn the_other_models_agree_too() {
+    for model in [
+        "SVL --model ou --noise isotropic",
+        "SVL,HL --model ou",
+        "SVL --model eb",
+        "HL --model lambda --predictors SVL",
+        "SVL --model trend --fix root=4",
+    ] {
+        on_board("stm32f405", &format!("@anole --columns {model} --chains 1 --burn-in 100 --draws 30"), 3);
+    }
+}
+
+#[test]
 fn the_small_image_keeps_its_budget_and_runs_on_a_cortex_m0() {
     for board in ["stm32f405", "nrf51822"] {
         let device = on_board(board, &format!("{TUTORIAL} --precision f32"), 0);

@@ -65,6 +65,8 @@ impl Build {
             job.model.is_correlated().then(|| at_dimension(job.model.columns.into(), Dimension).unwrap_or(2));
         let mut features = vec![T::NAME.into(), if emulate { "semihosting" } else { "rtt" }.into()];
         features.extend((job.route == Route::Contrasts).then(|| "contrasts".into()));
+        features.extend((job.model.design() > 0).then(|| "regression".into()));
+        features.extend(job.model.process.feature().map(String::from));
         features.extend(dimension.map(|dimension| format!("dim-{dimension}")));
         Self {
             features,

@@ -40,13 +40,22 @@ pub(crate) enum Verb {
     #[command(after_help = "Example:\n  rootward loglik --tree tree.nwk --traits traits.csv --columns SVL \
                             --fix sigma2=0.02 --fix root=4")]
     Loglik(LoglikArgs),
+    /// Find the maximum of the likelihood, with 95% profile intervals
+    #[command(
+        after_help = "Example:\n  rootward fit --tree tree.nwk --traits traits.csv --columns SVL --model ou"
+    )]
+    Fit(FitArgs),
     /// Sample the posterior of the parameters
     #[command(after_help = "Example:\n  rootward sample --tree tree.nwk --traits traits.csv --columns SVL")]
     Sample(SampleArgs),
     /// Estimate the hidden state of every node
-    #[command(after_help = "Example:\n  rootward states --tree tree.nwk --traits traits.csv --columns SVL \
-                            --fix sigma2=0.02 --fix root=4")]
+    #[command(after_help = "Example:\n  rootward states --tree tree.nwk --traits traits.csv --columns SVL")]
     States(StatesArgs),
+    /// Compare models by AIC, AICc and evidence
+    #[command(
+        after_help = "Example:\n  rootward compare --tree tree.nwk --traits traits.csv --columns SVL --model bm,ou,eb"
+    )]
+    Compare(CompareArgs),
 }
 
 #[derive(Debug, Args)]
@@ -54,11 +63,20 @@ pub(crate) struct SimulateArgs {
     #[command(flatten)]
     pub(crate) source: TreeSource,
     /// The children of each inner node of the balanced tree
-    #[arg(long, value_name = "K", default_value_t = 2, requires = "height", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "K", default_value_t = 2, conflicts_with_all = ["tree", "tips", "series", "times"], value_parser = value_parser!(u32).range(1..))]
     pub(crate) degree: u32,
     /// Which tree of the file to use, counted from 1
     #[arg(long, value_name = "N", requires = "tree", value_parser = value_parser!(u32).range(1..))]
     pub(crate) tree_index: Option<u32>,
+    /// The column of times in the series
+    #[arg(long, value_name = "COLUMN", requires = "series")]
+    pub(crate) time: Option<String>,
+    /// A table with the predictors of the tree's tips
+    #[arg(long, value_name = "FILE", requires_all = ["tree", "predictors"])]
+    pub(crate) traits: Option<PathBuf>,
+    /// Columns of that table, or of the series, to regress on
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub(crate) predictors: Vec<String>,
     /// The names of the traits [default: x, or x1, x2, ... as many as the values of --fix call for]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(crate) columns: Vec<String>,
@@ -83,6 +101,12 @@ pub(crate) struct TreeSource {
     /// Simulate on a random (Yule) tree with this many tips
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(2..))]
     pub(crate) tips: Option<u32>,
+    /// Simulate a series at the times in this table
+    #[arg(long, value_name = "FILE", requires = "time")]
+    pub(crate) series: Option<PathBuf>,
+    /// Simulate a series at this many times: 0, 1, 2 and so on
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(2..))]
+    pub(crate) times: Option<u32>,
 }
 
 #[derive(Debug, Args)]
@@ -90,6 +114,23 @@ pub(crate) struct LoglikArgs {
     /// A table with parameter names in its header and one point a row
     #[arg(long, value_name = "FILE")]
     pub(crate) at: Option<PathBuf>,
+    /// Integrate root and beta out under a flat prior
+    #[arg(long)]
+    pub(crate) reml: bool,
+    #[command(flatten)]
+    pub(crate) data: DataArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct FitArgs {
+    /// Skip the profile intervals
+    #[arg(long)]
+    pub(crate) no_intervals: bool,
+    /// Maximise the restricted likelihood, in which root and beta are integrated out
+    #[arg(long)]
+    pub(crate) reml: bool,
     #[command(flatten)]
     pub(crate) data: DataArgs,
     #[command(flatten)]
@@ -98,6 +139,9 @@ pub(crate) struct LoglikArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct SampleArgs {
+    /// Switch the likelihood off, to see what the priors imply
+    #[arg(long, conflicts_with = "from_fit")]
+    pub(crate) prior_only: bool,
     #[command(flatten)]
     pub(crate) data: DataArgs,
     #[command(flatten)]
@@ -112,8 +156,28 @@ pub(crate) struct SampleArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct StatesArgs {
+    /// Also draw all nodes jointly, this many times
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub(crate) joint_draws: u32,
     #[command(flatten)]
     pub(crate) data: DataArgs,
     #[command(flatten)]
     pub(crate) model: ModelArgs,
+    #[command(flatten)]
+    pub(crate) run: RunArgs,
+    #[command(flatten)]
+    pub(crate) out: OutArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct CompareArgs {
+    /// Skip the evidence, which needs sampling
+    #[arg(long)]
+    pub(crate) no_evidence: bool,
+    #[command(flatten)]
+    pub(crate) data: DataArgs,
+    #[command(flatten)]
+    pub(crate) model: ModelArgs,
+    #[command(flatten)]
+    pub(crate) run: RunArgs,
 }

@@ -5,13 +5,19 @@ use clap::{Args, ValueEnum};
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Model")]
 pub(crate) struct ModelArgs {
-    /// How traits change along the tree
-    #[arg(long, value_enum, default_value_t = ModelName::Bm)]
-    pub(crate) model: ModelName,
+    /// How traits change along the tree [default: bm]. `compare` takes several, and by default all that suit the data
+    #[arg(long, value_enum, value_delimiter = ',', alias = "models")]
+    pub(crate) model: Vec<ModelName>,
     /// The shape of sigma2, for several traits
     #[arg(long, value_enum, default_value_t = Cov::Full)]
     pub(crate) cov: Cov,
-    /// The shape of the observation variance `noise` [default: none, unless it has a value or a prior]
+    /// The shape of alpha, for several traits [default: full, which is symmetric]
+    #[arg(long, value_enum)]
+    pub(crate) pull: Option<Cov>,
+    /// For ou: draw the root from the process's long-run distribution, in place of root=theta
+    #[arg(long)]
+    pub(crate) stationary_root: bool,
+    /// The shape of the observation variance `noise` [default: isotropic for a series; else none, unless it has a value or a prior]
     #[arg(long, value_enum)]
     pub(crate) noise: Option<Noise>,
     /// Give a parameter a value, or tie it to another: sigma2=0.5, 'root=[0,1]', 'noise[2]=noise[1]'
@@ -29,6 +35,14 @@ pub(crate) struct ModelArgs {
 pub(crate) enum ModelName {
     /// Brownian motion: sigma2, root
     Bm,
+    /// Ornstein-Uhlenbeck, a pull toward an optimum: sigma2, alpha, theta, root
+    Ou,
+    /// Early burst, a rate that declines with depth: sigma2, rate_change, root
+    Eb,
+    /// Pagel's lambda, the strength of phylogenetic signal: sigma2, lambda, root
+    Lambda,
+    /// Brownian motion with a drift: sigma2, root, velocity
+    Trend,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -26,14 +26,14 @@ pub(crate) struct RunArgs {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     pub(crate) thin: u32,
     /// Use a plain random walk in place of the sampler that tunes itself
-    #[arg(long, value_enum, requires = "step")]
+    #[arg(long, value_enum)]
     pub(crate) walk: Option<Walk>,
     /// The walk's step for a parameter, on its sampling scale (the logarithm, for a variance): sigma2=0.2
     #[arg(long, value_name = "NAME=SD", requires = "walk")]
     pub(crate) step: Vec<String>,
-    /// Switch the likelihood off, to see what the priors imply
+    /// Start from the maximum of the likelihood, with the spread and a walk's steps from its profile intervals
     #[arg(long)]
-    pub(crate) prior_only: bool,
+    pub(crate) from_fit: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

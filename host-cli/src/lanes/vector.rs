@@ -160,6 +160,11 @@ impl<S: Detected> Lanes for Vector<S> {
         )
     }
     #[inline(always)]
+    fn power_of_two(self) -> Self {
+        let bits: u64x8<S> = self.0.bitcast();
+        Self(((bits << FRACTION_BITS) + 1f64.to_bits()).bitcast())
+    }
+    #[inline(always)]
     fn vectorize<R>(work: impl FnOnce() -> R) -> R {
         S::proof().vectorize(work)
     }

@@ -52,6 +52,23 @@ impl<N: Into<String>, V> FromIterator<(N, V)> for Named<V> {
     }
 }
 
+impl Named<f64> {
+    /// Each as `--fix` would be told it.
+    pub(crate) fn assignments(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(name, value)| format!("{name}={value}"))
+    }
+}
+
+/// One item a line, with the heading beside the first.
+pub(crate) fn write_list(
+    f: &mut std::fmt::Formatter<'_>,
+    heading: &str,
+    items: impl IntoIterator<Item = impl AsRef<str>>,
+) -> std::fmt::Result {
+    let headings = std::iter::once(heading).chain(std::iter::repeat(""));
+    headings.zip(items).try_for_each(|(heading, item)| writeln!(f, "{heading:8}{}", printable(item.as_ref())))
+}
+
 /// Aligned columns: names on the left, and all else on the right.
 pub(crate) fn table<H: AsRef<str>>(header: &[H], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = comfy_table::Table::new();

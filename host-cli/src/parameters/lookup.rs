@@ -2,14 +2,16 @@
 
 use rootward_core::model::{Declaration, Quantity, Shape};
 
-use super::syntax::{Reference, Request, Value};
-use crate::input::{Result, nearest, quote};
+use super::syntax::{Reference, Request, Value, Wish};
+use crate::input::{Result, nearest, quote, quote_all};
 
 /// The names that a model's parameters go by.
 #[derive(Clone, Debug)]
 pub(super) struct Names {
     pub(super) declarations: Vec<Declaration>,
     pub(super) columns: Vec<String>,
+    /// The first index of each `beta`.
+    pub(super) predictors: Vec<String>,
 }
 
 /// One number of a parameter.
@@ -32,27 +34,87 @@ pub(super) struct Found {
 pub(super) fn cells(declaration: &Declaration) -> Vec<Cell> {
     let span = declaration.span;
     let rows = if span.shape == Shape::Shared { 1 } else { span.columns };
-    let last = |row| if span.shape == Shape::Symmetric { span.columns - 1 } else { row };
-    let places = (0..rows).flat_map(|row| (row..=last(row)).map(move |column| (row, column)));
+    let columns = |row| match span.shape {
+        Shape::General => 0..span.columns,
+        Shape::Symmetric => row..span.columns,
+        _ => row..row + 1,
+    };
+    let places = (0..rows).flat_map(|row| columns(row).map(move |column| (row, column)));
     places.filter_map(|(row, column)| Some(Cell { index: span.index(row, column)?, row, column })).collect()
 }
 
-pub(super) fn cell_name(declaration: &Declaration, cell: Cell) -> String {
-    let (name, span) = (declaration.name, declaration.span);
-    match span.shape {
-        _ if span.end() - span.start == 1 => name.into(),
-        Shape::Symmetric => format!("{name}[{},{}]", cell.row + 1, cell.column + 1),
-        _ => format!("{name}[{}]", cell.row + 1),
-    }
-}
-
 impl Names {
+    pub(super) fn of_cell(&self, declaration: &Declaration, cell: Cell) -> String {
+        let (name, span) = (declaration.name, declaration.span);
+        let numbers = match span.shape {
+            _ if span.end() - span.start == 1 => vec![],
+            Shape::Symmetric | Shape::General => vec![cell.row + 1, cell.column + 1],
+            _ => vec![cell.row + 1],
+        };
+        let indices: Vec<_> = self
+            .label(declaration)
+            .map(String::from)
+            .into_iter()
+            .chain(numbers.iter().map(usize::to_string))
+            .collect();
+        if indices.is_empty() { name.into() } else { format!("{name}[{}]", indices.join(",")) }
+    }
+
+    /// `request`, or one for each predictor if it is about all of `beta`.
+    pub(super) fn expand(&self, request: &Request) -> Vec<Request> {
+        if request.target.name != "beta" || !request.target.indices.is_empty() || self.predictors.is_empty() {
+            return vec![request.clone()];
+        }
+        let of_predictor = |(place, label): (usize, &String)| {
+            let mut own = request.clone();
+            own.target.indices.push(label.clone());
+            match &request.wish {
+                Wish::Value(Value::Vector(numbers))
+                    if self.columns.len() == 1 && numbers.len() == self.predictors.len() =>
+                {
+                    Request { wish: Wish::Value(Value::Number(numbers[place])), ..own }
+                }
+                _ => own,
+            }
+        };
+        self.predictors.iter().enumerate().map(of_predictor).collect()
+    }
+
+    fn label(&self, declaration: &Declaration) -> Option<&str> {
+        if let Quantity::Slope { predictor } = declaration.quantity {
+            Some(&self.predictors[usize::from(predictor)])
+        } else {
+            None
+        }
+    }
+
+    /// The `beta` that the first of `indices` names, and the indices that are left.
+    fn slope<'i>(&self, request: &Request, indices: &'i [String]) -> Result<(Declaration, &'i [String])> {
+        // A label may have commas of its own.
+        let named = |declaration: &Declaration| {
+            let label = self.label(declaration)?.replace(", ", ",");
+            (1..=indices.len())
+                .find(|&count| indices[..count].join(",").replace(", ", ",") == label)
+                .map(|count| (*declaration, &indices[count..]))
+        };
+        self.declarations.iter().find_map(named).ok_or_else(|| {
+            request.error(
+                "there is no such predictor",
+                format_args!(
+                    "The first index of beta is one of {}.",
+                    quote_all(self.predictors.iter().map(String::as_str))
+                ),
+            )
+        })
+    }
+
     pub(super) fn find(&self, request: &Request, reference: &Reference) -> Result<Found> {
         let name = reference.name.as_str();
         let Some(&declaration) = self.declarations.iter().find(|declaration| declaration.name == name) else {
             let names = || self.declarations.iter().map(|declaration| declaration.name);
             let guess = match nearest(name, names()).first() {
                 _ if name == "noise" => "Leave out --noise none. ".into(),
+                _ if name == "beta" => "Add --predictors. ".into(),
                 Some(name) => format!("Did you mean {name}? "),
                 None => String::new(),
             };
@@ -61,7 +123,12 @@ impl Names {
                 format_args!("{guess}Its parameters are {}.", names().collect::<Vec<_>>().join(", ")),
             ));
         };
-        let (row, column) = match reference.indices.as_slice() {
+        let (declaration, indices) = if name == "beta" {
+            self.slope(request, &reference.indices)?
+        } else {
+            (declaration, &reference.indices[..])
+        };
+        let (row, column) = match indices {
             [] => return Ok(Found { declaration, cells: cells(&declaration), whole: true }),
             [index] => (self.column(request, index)?, self.column(request, index)?),
             [row, column] if is_matrix(&declaration) => {
@@ -109,7 +176,8 @@ impl Found {
                 Err(request.error(format_args!("{name} is a vector, not a matrix"), "Write it like [0,1]."))
             }
             _ => {
-                let (size, matrix) = (span.columns, square(request, value, span.columns)?);
+                let (size, matrix) =
+                    (span.columns, square(request, value, span.columns, span.shape != Shape::General)?);
                 let kept = |i: usize, j: usize| match span.index(i, j) {
                     None => 0.0,
                     Some(_) if span.shape == Shape::Shared => matrix[0],
@@ -129,8 +197,8 @@ impl Found {
     }
 }
 
-/// `value` as a symmetric matrix, row by row. A number or a vector is its diagonal.
-pub(super) fn square(request: &Request, value: &Value, size: usize) -> Result<Vec<f64>> {
+/// `value` as a matrix, row by row. A number or a vector is its diagonal.
+pub(super) fn square(request: &Request, value: &Value, size: usize, symmetric: bool) -> Result<Vec<f64>> {
     let fits = match value {
         Value::Number(_) => true,
         Value::Vector(numbers) => numbers.len() == size,
@@ -149,22 +217,33 @@ pub(super) fn square(request: &Request, value: &Value, size: usize) -> Result<Ve
         Value::Number(number) => *number,
     };
     let places = || (0..size).flat_map(|i| (0..size).map(move |j| (i, j)));
+    if !symmetric {
+        return Ok(places().map(|(i, j)| element(i, j)).collect());
+    }
     // A matrix that another program printed may be symmetric only to within its rounding.
     match places().find(|&(i, j)| (element(i, j) - element(j, i)).abs() > 1e-12 * element(i, j).abs()) {
         Some((i, j)) => Err(request.error(
             format_args!("the matrix is not symmetric at [{},{}]", i + 1, j + 1),
-            "A covariance is the same on both sides of the diagonal.",
+            "It must be the same on both sides of the diagonal.",
         )),
         None => Ok(places().map(|(i, j)| element(i.min(j), i.max(j))).collect()),
     }
 }
 
 fn is_matrix(declaration: &Declaration) -> bool {
-    matches!(declaration.quantity, Quantity::Rate | Quantity::Variance)
+    matches!(declaration.quantity, Quantity::Rate | Quantity::Variance | Quantity::Pull)
 }
 
 fn narrower_than_asked(request: &Request, declaration: &Declaration) -> crate::input::InputError {
-    let option = if declaration.quantity == Quantity::Rate { "--cov" } else { "--noise" };
+    let option = match declaration.quantity {
+        Quantity::Rate => "--cov",
+        Quantity::Pull => "--pull",
+        Quantity::Variance => "--noise",
+        _ => {
+            return request
+                .error(format_args!("{} is one number for all traits", declaration.name), "Give it one.");
+        }
+    };
     let (shape, wider) = match declaration.span.shape {
         Shape::Shared => ("one number for all traits", format!("{option} diagonal or {option} full")),
         _ => ("diagonal", format!("{option} full")),

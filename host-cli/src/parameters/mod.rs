@@ -1,5 +1,6 @@
 //! A model's parameters as the user sees them: named, in the data's units, fixed, tied or free.
 
+mod estimation;
 mod lookup;
 mod priors;
 mod space;

@@ -83,10 +83,21 @@ impl NamedPrior {
     pub(super) fn weak(quantity: Quantity, origin: f64, size: f64) -> rootward_core::Result<Self> {
         let shown = |number| significant(number, 4);
         Ok(match quantity {
-            Quantity::Location => {
+            Quantity::Location | Quantity::Velocity | Quantity::Slope { .. } => {
                 let text =
                     call("normal", [crate::output::to_precision_of(origin, size), shown(10.0 * size)].iter());
                 Self { prior: Prior::normal(origin, 10.0 * size)?, scale: Scale::Identity, text }
+            }
+            Quantity::Pull => {
+                let text = call("half_cauchy", [shown(2.5 * size)].iter());
+                Self { prior: Prior::half_cauchy(2.5 * size)?, scale: Scale::Identity, text }
+            }
+            Quantity::Decline => {
+                let text = call("normal", ["0".into(), shown(5.0 * size)].iter());
+                Self { prior: Prior::normal(0.0, 5.0 * size)?, scale: Scale::Identity, text }
+            }
+            Quantity::Fraction => {
+                Self { prior: Prior::uniform(0.0, 1.0)?, scale: Scale::Identity, text: "uniform(0,1)".into() }
             }
             Quantity::Variance | Quantity::Rate => {
                 let scale = size.sqrt() * if quantity == Quantity::Rate { 2.5 } else { 1.0 };
@@ -94,6 +105,12 @@ impl NamedPrior {
                 Self { prior: Prior::half_cauchy(scale)?.on(Scale::Sqrt), scale: Scale::Sqrt, text }
             }
         })
+    }
+
+    /// Whether its mass between these bounds of the parameter is infinite.
+    pub(super) fn is_improper(&self, (lower, upper): (f64, f64)) -> bool {
+        self.text == "flat"
+            && (!lower.is_finite() || !upper.is_finite() || self.scale == Scale::Log && lower <= 0.0)
     }
 
     /// As `--prior` would be told it.
@@ -115,7 +132,7 @@ impl MatrixPrior {
                 "Write lkj(eta); 1 is uniform over correlation matrices.",
             )),
             (_, [Value::Number(freedom), scale]) if *freedom > size as f64 - 1.0 => {
-                let mut factor = super::lookup::square(request, scale, size)?;
+                let mut factor = super::lookup::square(request, scale, size, true)?;
                 let mut square = Square::new(&mut factor, size);
                 square.cholesky();
                 if !(0..size).all(|i| square.get(i, i) > 0.0) {

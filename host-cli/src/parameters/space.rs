@@ -1,6 +1,6 @@
 //! The parameters as a sampler sees them.
 
-use rootward_core::infer::{Covariance, Parameter, Parameters, Prior};
+use rootward_core::infer::{Covariance, Lean, Parameter, Parameters, Prior};
 use rootward_core::math::Real;
 use rootward_core::model::{Quantity, Shape};
 
@@ -26,11 +26,15 @@ pub(crate) struct Space<T: Real> {
     pub(crate) free: Vec<Free>,
     /// Each prior in use, as `--prior` would be told it.
     pub(crate) priors: Vec<String>,
+    /// A parameter whose prior is improper.
+    pub(crate) improper: Option<String>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Free {
     pub(crate) name: String,
+    /// Its place among all values.
+    pub(crate) index: usize,
     /// Its place in a draw.
     pub(crate) place: usize,
     /// What to add to a draw to have the user's units.
@@ -42,13 +46,26 @@ impl<T: Real> Space<T> {
         Parameters::with_covariances(&self.elements, &self.covariances, &self.scales)
     }
 
+    /// Lets the parameter at `index` lean on the one at `source`, if both are free, and its
+    /// coordinate is a plain logarithm.
+    pub(crate) fn lean(&mut self, index: usize, lean: Lean, source: usize, factor: f64) {
+        if self.elements[source].is_free() && self.elements[index].bounds() == (T::zero(), T::INFINITY) {
+            self.elements[index] = self.elements[index].leaning(lean, source as u32, T::from_f64(factor));
+        }
+    }
+
+    /// Undoes every lean.
+    pub(crate) fn stand_upright(&mut self) {
+        self.elements.iter_mut().for_each(|element| *element = element.leaning(Lean::None, 0, T::zero()));
+    }
+
     /// A draw as results list it, in the user's units.
     pub(crate) fn shown(&self, draw: &[T]) -> impl Iterator<Item = f64> {
         self.free.iter().map(|free| draw[free.place].to_f64() + free.origin)
     }
 
     fn push_with_prior(&mut self, element: &Element, prior: Prior<f64>) -> Result<()> {
-        let (lower, upper) = element.bounds();
+        let (lower, upper) = element.estimated_bounds();
         let parameter = Parameter::free(prior.measured_from(element.origin))
             .within(lower - element.origin, upper - element.origin)
             .map_err(|_| {
@@ -59,9 +76,10 @@ impl<T: Real> Space<T> {
                 element.error(message, "Choose a prior that overlaps that range.")
             })?;
         let typical = match element.quantity {
-            Quantity::Location => 0.0,
-            Quantity::Rate => element.size,
-            Quantity::Variance => element.size / 10.0,
+            Quantity::Location | Quantity::Velocity | Quantity::Slope { .. } => 0.0,
+            Quantity::Decline => -element.typical(),
+            Quantity::Fraction => 0.5,
+            _ => element.typical(),
         };
         self.push_free(parameter, typical, element.size);
         Ok(())
@@ -93,7 +111,7 @@ impl ParameterTable {
         let places = self.places();
         let free = self.listed().filter_map(|index| {
             let Element { name, origin, .. } = &self.elements[index];
-            Some(Free { name: name.clone(), place: places[index]?, origin: *origin })
+            Some(Free { name: name.clone(), index, place: places[index]?, origin: *origin })
         });
         let mut space = Space { free: free.collect(), ..Space::default() };
         if space.free.len() > MOST_FREE {
@@ -102,7 +120,9 @@ impl ParameterTable {
                 "Model fewer traits, use --cov diagonal or --cov isotropic, or fix some with --fix.",
             ));
         }
-        for (declaration, matrix_prior) in self.names.declarations.iter().zip(&self.matrix_priors) {
+        let mut declared: Vec<_> = self.names.declarations.iter().zip(&self.matrix_priors).collect();
+        declared.sort_by_key(|(declaration, _)| declaration.span.start);
+        for (declaration, matrix_prior) in declared {
             let span = declaration.span;
             let elements = &self.elements[span.start..span.end()];
             let wishart = matches!(matrix_prior, Some(MatrixPrior::InverseWishart { .. }));
@@ -141,11 +161,13 @@ impl ParameterTable {
         Ok(space)
     }
 
-    /// The random walk's step for each free parameter, from the options `--step`.
-    pub(crate) fn steps<T: Real>(&self, options: &[String]) -> Result<Vec<T>> {
-        let mut requests = Requests::parse_steps(options)?.0;
-        requests.sort_by_key(|request| request.target.indices.len());
-        let mut steps = vec![None; self.elements.len()];
+    /// The random walk's step for each free parameter, from the options `--step` or else as `fitted`.
+    pub(crate) fn steps<T: Real>(&self, options: &[String], fitted: Option<Vec<f64>>) -> Result<Vec<T>> {
+        let mut requests: Vec<_> =
+            Requests::parse_steps(options)?.0.iter().flat_map(|request| self.names.expand(request)).collect();
+        requests.sort_by_key(|request| request.rank);
+        let mut steps: Vec<_> =
+            self.places().into_iter().map(|place| Some(fitted.as_ref()?[place?])).collect();
         for request in &requests {
             let found = self.names.find(request, &request.target)?;
             let sizes = match &request.wish {
@@ -160,7 +182,7 @@ impl ParameterTable {
                 let name = &element.name;
                 Failure::input(
                     format_args!("the walk has no positive step for {name}"),
-                    format_args!("Give one, as in --step '{name}=0.2'."),
+                    format_args!("Give one, as in --step '{name}=0.2', or add --from-fit."),
                 )
             })
         };
@@ -193,6 +215,9 @@ impl ParameterTable {
                     _ => NamedPrior::weak(element.quantity, element.origin, element.size)?,
                 };
                 space.priors.push(named.describe(&element.name));
+                if named.is_improper(element.estimated_bounds()) {
+                    space.improper = Some(element.name.clone());
+                }
                 space.push_with_prior(element, named.prior)?;
             }
         }

@@ -39,9 +39,16 @@ pub(super) struct Request {
     pub(super) source: String,
     pub(super) target: Reference,
     pub(super) wish: Wish,
+    /// The number of indices as written. An option with more overrides one with fewer.
+    pub(super) rank: usize,
 }
 
 impl Request {
+    fn names(&self) -> impl Iterator<Item = &str> {
+        let source = if let Wish::Tie(source) = &self.wish { Some(source) } else { None };
+        source.into_iter().chain([&self.target]).map(|reference| reference.name.as_str())
+    }
+
     pub(super) fn error(&self, message: impl std::fmt::Display, help: impl std::fmt::Display) -> InputError {
         InputError::new(format_args!("{}: {message}", self.source), help)
     }
@@ -80,9 +87,49 @@ impl Requests {
                     "Write names such as sigma2 or root[2].",
                 )
             })?;
-            self.0.push(Request { source, target, wish: Wish::Column(column) });
+            self.0.push(Request { source, rank: target.indices.len(), target, wish: Wish::Column(column) });
         }
         Ok(())
+    }
+
+    /// Fixes the parameter `name` at 0, unless something is said of it.
+    pub(crate) fn default_to_zero(&mut self, name: &str) {
+        let (target, wish) =
+            (Reference { name: name.into(), indices: vec![] }, Wish::Value(Value::Number(0.0)));
+        if !self.mentions(name) {
+            self.0.push(Request { source: format!("the default of {name}"), target, wish, rank: 0 });
+        }
+    }
+
+    /// Those that mention no parameter that is `unwanted`.
+    pub(crate) fn without(&self, unwanted: impl Fn(&str) -> bool) -> Self {
+        Self(self.0.iter().filter(|request| !request.names().any(&unwanted)).cloned().collect())
+    }
+
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.0.iter().flat_map(Request::names).any(|own| own == name)
+    }
+
+    /// Whether the whole of the parameter `name` is given a value.
+    pub(crate) fn gives_whole(&self, name: &str) -> bool {
+        self.wishes_for_whole(name).any(|wish| matches!(wish, Wish::Value(_) | Wish::Column(_)))
+    }
+
+    /// Whether `name` is given a matrix that is not symmetric and positive semidefinite.
+    pub(crate) fn gives_any_matrix(&self, name: &str) -> bool {
+        self.wishes_for_whole(name).any(|wish| {
+            let Wish::Value(Value::Matrix(rows)) = wish else { return false };
+            let element = |i: usize, j: usize| rows[i].get(j).copied().unwrap_or(f64::NAN);
+            (0..rows.len()).any(|i| (0..i).any(|j| element(i, j) != element(j, i)))
+                || super::values::is_indefinite(rows.len(), element)
+        })
+    }
+
+    fn wishes_for_whole(&self, name: &str) -> impl Iterator<Item = &Wish> {
+        self.0
+            .iter()
+            .filter(move |request| request.target.name == name && request.rank == 0)
+            .map(|request| &request.wish)
     }
 
     /// The least shape of the parameter `name` that all mentions of it fit.
@@ -105,11 +152,20 @@ impl Requests {
 
     /// The least number of columns that the values and indices call for.
     pub(crate) fn implied_columns(&self) -> usize {
-        let sizes = self.0.iter().map(|request| match &request.wish {
-            Wish::Value(Value::Vector(numbers)) => numbers.len(),
-            Wish::Value(Value::Matrix(rows)) => rows.len(),
-            _ => request.target.indices.iter().filter_map(|index| index.parse().ok()).max().unwrap_or(1),
-        });
+        let sizes =
+            self.0.iter().filter(|request| request.target.name != "beta").map(|request| {
+                match &request.wish {
+                    Wish::Value(Value::Vector(numbers)) => numbers.len(),
+                    Wish::Value(Value::Matrix(rows)) => rows.len(),
+                    _ => request
+                        .target
+                        .indices
+                        .iter()
+                        .filter_map(|index| index.parse().ok())
+                        .max()
+                        .unwrap_or(1),
+                }
+            });
         sizes.max().unwrap_or(1).max(1)
     }
 }
@@ -122,7 +178,7 @@ fn request(
 ) -> Result<Request> {
     let source = format!("{option} {}", quote(text));
     match text.split_once('=').and_then(|(left, right)| parse(left.trim(), right.trim())) {
-        Some((target, wish)) => Ok(Request { source, target, wish }),
+        Some((target, wish)) => Ok(Request { source, rank: target.indices.len(), target, wish }),
         None => Err(InputError::new(
             format_args!("{source} cannot be read"),
             format_args!("Write it like {examples}, with finite numbers and a decimal point."),

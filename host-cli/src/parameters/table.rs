@@ -1,13 +1,13 @@
 //! What is settled about each number of a model.
 
 use rootward_core::infer::Scale;
-use rootward_core::model::{Declaration, Quantity, Shape};
+use rootward_core::model::{Declaration, Quantity, Shape, Span};
 
-use super::lookup::{Cell, Found, Names, cell_name, cells};
+use super::lookup::{Cell, Found, Names, cells};
 use super::priors::{MatrixPrior, NamedPrior, is_for_matrices};
 use super::syntax::{Reference, Request, Requests, Value, Wish};
 use crate::input::{InputError, Result};
-use crate::problem::Units;
+use crate::problem::{Observed, Units};
 
 #[derive(Clone, Debug)]
 pub(super) enum Setting {
@@ -32,15 +32,10 @@ pub(super) struct Element {
     /// A typical size, in the data's units.
     pub(super) size: f64,
     pub(super) setting: Setting,
-    /// The option that set it, and how specific that was.
-    claim: Option<(String, Rank)>,
-}
-
-/// An option about one element overrides one about its whole parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    Whole,
-    Element,
+    /// The values that it may be given.
+    pub(super) bounds: (f64, f64),
+    /// The option that set it, and that option's rank.
+    claim: Option<(String, usize)>,
 }
 
 /// Every number of a model, in the order of the core's values.
@@ -57,11 +52,14 @@ impl Element {
         matches!(self.setting, Setting::Open | Setting::Prior(_))
     }
 
-    pub(super) fn bounds(&self) -> (f64, f64) {
-        match self.quantity {
-            Quantity::Variance | Quantity::Rate if !self.off_diagonal => (0.0, f64::INFINITY),
-            _ => (f64::NEG_INFINITY, f64::INFINITY),
-        }
+    /// The values that it may take when it is free.
+    pub(super) fn estimated_bounds(&self) -> (f64, f64) {
+        (self.bounds.0, if self.quantity == Quantity::Decline { 0.0 } else { self.bounds.1 })
+    }
+
+    /// Where a search begins: its distance from its bound or from its origin.
+    pub(super) fn typical(&self) -> f64 {
+        if self.quantity == Quantity::Variance { self.size / 10.0 } else { self.size }
     }
 
     /// An error about the option that set it.
@@ -76,21 +74,28 @@ impl Element {
 impl ParameterTable {
     pub(crate) fn new(
         declarations: impl Iterator<Item = Declaration>,
-        columns: &[String],
+        observed: &Observed,
         units: &Units,
         requests: &Requests,
     ) -> Result<Self> {
-        let names = Names { declarations: declarations.collect(), columns: columns.to_vec() };
-        let mut elements = Vec::new();
-        for declaration in &names.declarations {
-            let mut cells = cells(declaration);
-            cells.sort_by_key(|cell| cell.index);
-            elements.extend(cells.into_iter().map(|cell| open_element(declaration, cell, units)));
-        }
+        let predictors = observed.predictors.iter().map(|predictor| predictor.label.clone()).collect();
+        let names =
+            Names { declarations: declarations.collect(), columns: observed.columns.clone(), predictors };
+        let mut all: Vec<_> = names
+            .declarations
+            .iter()
+            .flat_map(|own| cells(own).into_iter().map(move |cell| (own, cell)))
+            .collect();
+        all.sort_by_key(|(_, cell)| cell.index);
+        let elements = all
+            .into_iter()
+            .map(|(declaration, cell)| open_element(&names, declaration, cell, units))
+            .collect();
         let mut table = Self { matrix_priors: vec![None; names.declarations.len()], names, elements };
         for request in &requests.0 {
-            table.apply(request)?;
+            table.names.expand(request).iter().try_for_each(|request| table.apply(request))?;
         }
+        table.tie_root_to_theta();
         table.shorten_ties()?;
         table.check_constants()?;
         Ok(table)
@@ -117,7 +122,7 @@ impl ParameterTable {
     }
 
     /// The indices of all elements, in the order in which results list them.
-    pub(super) fn listed(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn listed(&self) -> impl Iterator<Item = usize> {
         self.names.declarations.iter().flat_map(cells).map(|cell| cell.index)
     }
 
@@ -146,19 +151,18 @@ impl ParameterTable {
                 }
                 let prior = Setting::Prior(NamedPrior::parse(request, *scale, family, arguments)?);
                 let mut diagonal = found.cells.iter().filter(|cell| cell.row == cell.column);
-                return diagonal.try_for_each(|cell| self.claim(request, &found, cell.index, prior.clone()));
+                return diagonal.try_for_each(|cell| self.claim(request, cell.index, prior.clone()));
             }
         };
         found
             .cells
             .iter()
             .zip(settings)
-            .try_for_each(|(cell, setting)| self.claim(request, &found, cell.index, setting))
+            .try_for_each(|(cell, setting)| self.claim(request, cell.index, setting))
     }
 
-    fn claim(&mut self, request: &Request, found: &Found, index: usize, setting: Setting) -> Result<()> {
-        let (element, rank) =
-            (&mut self.elements[index], if found.whole { Rank::Whole } else { Rank::Element });
+    fn claim(&mut self, request: &Request, index: usize, setting: Setting) -> Result<()> {
+        let (element, rank) = (&mut self.elements[index], request.rank);
         match (&element.claim, &element.setting, &setting) {
             (Some((_, earlier)), ..) if *earlier > rank => {}
             (Some((_, earlier)), Setting::Fixed(old), Setting::Fixed(new))
@@ -231,6 +235,24 @@ impl ParameterTable {
         }
     }
 
+    /// A root that the user has said nothing of starts at its optimum.
+    fn tie_root_to_theta(&mut self) {
+        let Some((root, theta)) = self.span("root").zip(self.span("theta")) else { return };
+        for (root, theta) in (root.start..root.end()).zip(theta.start..) {
+            if matches!(self.elements[root].setting, Setting::Open) && self.sharing(root).len() == 1 {
+                self.elements[root].setting = Setting::Tied(theta);
+            }
+        }
+    }
+
+    pub(super) fn span(&self, name: &str) -> Option<Span> {
+        self.names
+            .declarations
+            .iter()
+            .find(|declaration| declaration.name == name)
+            .map(|declaration| declaration.span)
+    }
+
     /// Points every tie at the end of its chain.
     fn shorten_ties(&mut self) -> Result<()> {
         for index in 0..self.elements.len() {
@@ -263,15 +285,24 @@ impl ParameterTable {
     }
 }
 
-fn open_element(declaration: &Declaration, cell: Cell, units: &Units) -> Element {
+fn open_element(names: &Names, declaration: &Declaration, cell: Cell, units: &Units) -> Element {
     let quantity = declaration.quantity;
     let column = (declaration.span.shape != Shape::Shared).then_some(cell.row);
     Element {
-        name: cell_name(declaration, cell),
+        name: names.of_cell(declaration, cell),
         quantity,
         off_diagonal: cell.row != cell.column,
         origin: if quantity == Quantity::Location { units.origins[cell.row] } else { 0.0 },
         size: units.size(quantity, column),
+        bounds: match quantity {
+            Quantity::Variance | Quantity::Rate | Quantity::Pull
+                if cell.row == cell.column && declaration.span.shape != Shape::General =>
+            {
+                (0.0, f64::INFINITY)
+            }
+            Quantity::Fraction => (0.0, 1.0),
+            _ => (f64::NEG_INFINITY, f64::INFINITY),
+        },
         setting: Setting::Open,
         claim: None,
     }

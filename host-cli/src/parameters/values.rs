@@ -2,7 +2,7 @@
 
 use rootward_core::math::Real;
 use rootward_core::math::slices::Square;
-use rootward_core::model::{Shape, Span};
+use rootward_core::model::Shape;
 
 use super::ParameterTable;
 use super::table::Setting;
@@ -63,7 +63,7 @@ impl ParameterTable {
     /// What is wrong with `values`, among which NaN stands for one that is not known yet.
     pub(super) fn fault(&self, values: &[f64]) -> Option<Fault> {
         for (index, (element, &value)) in self.elements.iter().zip(values).enumerate() {
-            let (lower, upper) = element.bounds();
+            let (lower, upper) = element.bounds;
             if value < lower || value > upper {
                 let message =
                     format!("{} is {value}, outside its range from {lower} to {upper}", element.name);
@@ -72,11 +72,14 @@ impl ParameterTable {
         }
         let matrices =
             self.names.declarations.iter().filter(|declaration| declaration.span.shape == Shape::Symmetric);
-        matrices.into_iter().find(|matrix| is_indefinite(matrix.span, values)).map(|matrix| Fault {
-            index: matrix.span.end() - 1,
-            message: format!("{} is not a covariance matrix: it is not positive semidefinite", matrix.name),
-            help: "Give it larger variances, or smaller covariances.",
-        })
+        matrices
+            .into_iter()
+            .find(|matrix| is_indefinite(matrix.span.columns, |i, j| matrix.span.element(values, i, j)))
+            .map(|matrix| Fault {
+                index: matrix.span.end() - 1,
+                message: format!("{} is not positive semidefinite", matrix.name),
+                help: "Give it a larger diagonal, or smaller elements off the diagonal.",
+            })
     }
 
     fn source(&self, index: usize) -> &Setting {
@@ -98,14 +101,12 @@ impl ParameterTable {
     }
 }
 
-/// Whether a matrix that is wholly known has a negative direction, beyond rounding.
-fn is_indefinite(span: Span, values: &[f64]) -> bool {
-    if values[span.start..span.end()].iter().any(|value| value.is_nan()) {
+/// Whether a symmetric matrix that is wholly known has a negative direction, beyond rounding.
+pub(super) fn is_indefinite(size: usize, element: impl Fn(usize, usize) -> f64) -> bool {
+    let mut matrix: Vec<f64> = (0..size * size).map(|at| element(at / size, at % size)).collect();
+    if matrix.iter().any(|value| value.is_nan()) {
         return false;
     }
-    let size = span.columns;
-    let mut matrix: Vec<f64> =
-        (0..size * size).map(|at| span.element(values, at / size, at % size)).collect();
     for variance in matrix.iter_mut().step_by(size + 1) {
         *variance = *variance * (1.0 + 1e-10) + f64::MIN_POSITIVE;
     }

@@ -59,14 +59,27 @@ impl Goal {
         Ok(goal)
     }
 
+    pub(super) fn is_fixed(&self) -> bool {
+        self.first_draws == self.most_draws
+    }
+
     /// The next length to try after `draws` gave these summaries. It aims a little past the goal,
     /// since each look at the draws costs about as much as making them.
     fn next_draws(&self, draws: u32, summaries: &[Summary]) -> u32 {
         let shortfall =
             summaries.iter().map(|summary| f64::from(self.ess) / summary.ess_bulk).fold(0.0, f64::max);
-        let growth = if shortfall > 1.0 { (1.15 * shortfall).clamp(1.25, 6.0) } else { 1.5 };
+        // With many parameters a draw costs far more than a look, and the worst ESS is a poor guide.
+        let most = if summaries.len() > 24 { 1.5 } else { 6.0 };
+        let growth = if shortfall > 1.0 { (1.15 * shortfall).clamp(1.25, most) } else { 1.5 };
         ((f64::from(draws) * growth) as u32).min(self.most_draws)
     }
+}
+
+/// What a run keeps of each draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Keep {
+    Draws,
+    DrawsAndPoints,
 }
 
 /// A finished run.
@@ -74,6 +87,8 @@ impl Goal {
 pub(crate) struct Sampled<T> {
     /// For each chain, its draws end to end, as the core gave them.
     pub(crate) chains: Vec<Vec<T>>,
+    /// For each chain, if they were kept: each draw on the sampling scale, and then its log density.
+    pub(super) points: Vec<Vec<f64>>,
     /// The draws in each chain.
     pub(crate) draws: u32,
     pub(crate) digest: Digest,
@@ -89,11 +104,12 @@ pub(crate) struct Sampled<T> {
 type Chain<'a, T> = Run<'a, T, &'a mut (dyn Target<T> + Send)>;
 
 /// Extends the job's chains until they reach `goal`. The job's own number of draws is not used.
-pub(crate) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
+pub(super) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
     job: &Job<'_, T>,
     likelihood: &M,
     space: &Space<T>,
     goal: Goal,
+    keep: Keep,
 ) -> Result<Sampled<T>> {
     let settings = job.settings;
     let mut evaluators: Vec<_> = (0..settings.chains).map(|_| T::evaluator(likelihood)).collect();
@@ -111,10 +127,13 @@ pub(crate) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
     let progress =
         ProgressBar::no_length().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
     let (mut chains, mut draws) = (vec![Vec::new(); runs.len()], goal.first_draws);
+    let mut points = vec![Vec::new(); runs.len()];
     let (summaries, converged) = loop {
         let steps = u64::from(settings.burn_in) + u64::from(draws) * u64::from(settings.thin);
         progress.set_length(steps.saturating_mul(settings.chains.into()));
-        runs.par_iter_mut().zip(&mut chains).for_each(|(run, kept)| extend(run, kept, draws, &progress));
+        (&mut runs, &mut chains, &mut points).into_par_iter().for_each(|(run, kept, points)| {
+            extend(run, kept, (keep == Keep::DrawsAndPoints).then_some(points), draws, &progress);
+        });
         let summaries = summarise(&chains, space);
         let converged = summaries.iter().all(|summary| summary.has_converged(goal.ess.into()));
         if converged || draws == goal.most_draws {
@@ -134,13 +153,34 @@ pub(crate) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
     let height = |run: &Chain<'_, T>| run.chain().best().1.to_f64();
     let best =
         runs.iter_mut().max_by(|one, other| height(one).total_cmp(&height(other))).expect("there is a chain");
-    Ok(Sampled { chains, draws, digest, acceptance, best: best.best().collect(), summaries, converged })
+    Ok(Sampled {
+        chains,
+        points,
+        draws,
+        digest,
+        acceptance,
+        best: best.best().collect(),
+        summaries,
+        converged,
+    })
 }
 
-fn extend<T: Precision>(run: &mut Chain<'_, T>, kept: &mut Vec<T>, draws: u32, progress: &ProgressBar) {
+fn extend<T: Precision>(
+    run: &mut Chain<'_, T>,
+    kept: &mut Vec<T>,
+    mut points: Option<&mut Vec<f64>>,
+    draws: u32,
+    progress: &ProgressBar,
+) {
     let mut steps = 0;
     while run.chain().draws() < draws {
-        kept.extend_from_slice(run.step().unwrap_or_default());
+        if let Some(draw) = run.step() {
+            kept.extend_from_slice(draw);
+            if let Some(points) = &mut points {
+                let (point, log_density) = run.chain().state();
+                points.extend(point.iter().chain([&log_density]).map(|number| number.to_f64()));
+            }
+        }
         steps += 1;
         if steps % TICK == 0 {
             progress.inc(TICK);

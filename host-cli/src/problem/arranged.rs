@@ -34,19 +34,22 @@ fn same_gaps(observed: &Observed, one: usize, other: usize) -> bool {
 }
 
 impl<T: Real> Arranged<T> {
+    /// No data.
+    pub(crate) fn empty(route: Route) -> Self {
+        Self { route, blocks: vec![], merges: vec![], times: vec![], values: vec![], errors: vec![] }
+    }
+
     pub(super) fn new(
         model: &TraitModel,
         observed: &Observed,
         origins: &[f64],
     ) -> rootward_core::Result<Self> {
-        let route = route(model, observed);
-        let mut arranged =
-            Self { route, blocks: vec![], merges: vec![], times: vec![], values: vec![], errors: vec![] };
+        let mut arranged = Self::empty(route(model, observed));
         let (mut first, columns) = (0, observed.columns.len());
         while first < columns {
             let differs = |&column: &usize| !model.is_correlated() && !same_gaps(observed, first, column);
             let end = (first + 1..columns).find(differs).unwrap_or(columns);
-            arranged.add_block(observed, origins, first..end)?;
+            arranged.add_block(model, observed, origins, first..end)?;
             first = end;
         }
         Ok(arranged)
@@ -59,6 +62,7 @@ impl<T: Real> Arranged<T> {
 
     fn add_block(
         &mut self,
+        model: &TraitModel,
         observed: &Observed,
         origins: &[f64],
         columns: Range<usize>,
@@ -86,6 +90,9 @@ impl<T: Real> Arranged<T> {
             self.values.extend(
                 columns.clone().map(|column| T::from_f64(observed.values[column][row] - origins[column])),
             );
+            let depth = std::iter::once(observed.depths[observed.nodes[row] as usize]);
+            let design = observed.predictors.iter().map(|predictor| predictor.values[row]).chain(depth);
+            self.values.extend(design.take(model.design()).map(T::from_f64));
             self.errors.extend(
                 observed
                     .errors

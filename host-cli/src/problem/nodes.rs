@@ -2,156 +2,225 @@
 
 use std::ops::Range;
 
-use rootward_core::bffg::{Evidence, Gaussian, Message, Transition};
+use rootward_core::bffg::{Evidence, Gaussian, LinearTree, Message, Transition};
 use rootward_core::math::{Real, small};
+use rootward_core::model::gaussian::TraitProcess;
 use rootward_core::model::{AtDimension, MOST_CORRELATED, at_dimension};
 use rootward_core::nalgebra::SVector;
 use rootward_core::random::Stream;
-use rootward_core::tree::Tree;
+use rootward_core::tree::{Branch, Edge, Tree};
 
 use super::Problem;
 use crate::failure::{Failure, Result};
 
 /// For each node in turn, a number for each column.
-#[derive(Clone, Debug)]
-pub(crate) struct NodeMoments {
-    pub(crate) means: Vec<f64>,
-    pub(crate) variances: Vec<f64>,
+pub(crate) type Cells = Vec<f64>;
+
+/// A problem's tree in the precision `T`, ready for any number of parameter points.
+#[derive(Debug)]
+pub(crate) struct Nodes<'p, T> {
+    problem: &'p Problem,
+    lengths: Vec<T>,
+    is_tip: Vec<bool>,
 }
 
-/// For each node in turn, a number for each column.
-#[derive(Clone, Debug)]
-pub(crate) struct Simulated {
-    pub(crate) states: Vec<f64>,
-    /// The states with observation noise.
-    pub(crate) readings: Vec<f64>,
+enum Task<'s> {
+    /// Means and variances, given the data.
+    Smooth,
+    /// One joint draw of the states, given the data.
+    Draw(&'s mut Stream),
+    /// States, and readings of them with noise.
+    Simulate(&'s mut Stream),
 }
 
-impl Problem {
-    /// The exact distribution of every node's state, at the core's parameter `values`.
-    pub(crate) fn smooth<T: Real>(&self, values: &[T]) -> Result<NodeMoments> {
-        let cells = vec![0.0; self.observed.depths.len() * self.observed.columns.len()];
-        let mut moments = NodeMoments { means: cells.clone(), variances: cells };
-        self.each_group(values, &mut moments)?;
-        Ok(moments)
+impl<'p, T: Real> Nodes<'p, T> {
+    pub(crate) fn new(problem: &'p Problem) -> Self {
+        let tree = &problem.observed.tree;
+        Self {
+            problem,
+            lengths: tree.lengths.iter().map(|&length| T::from_f64(length)).collect(),
+            is_tip: tree.is_tip(),
+        }
     }
 
-    /// Draws every node's state, and a reading of it.
-    pub(crate) fn simulate<T: Real>(&self, values: &[T], stream: &mut Stream) -> Result<Simulated> {
-        if self.model.is_correlated() && self.observed.columns.len() > MOST_CORRELATED {
-            return Err(Failure::input(
-                format_args!("at most {MOST_CORRELATED} correlated traits can be simulated"),
-                "Name fewer with --columns, or make them independent with --cov diagonal.",
-            ));
-        }
-        let cells = vec![0.0; self.observed.depths.len() * self.observed.columns.len()];
-        let mut task = (Simulated { states: cells.clone(), readings: cells }, stream);
-        self.each_group(values, &mut task)?;
-        Ok(task.0)
+    /// The exact mean and variance of every node's state, at the core's parameter `values`.
+    pub(crate) fn smooth(&self, values: &[T]) -> Result<[Cells; 2]> {
+        self.run(values, Task::Smooth)
+    }
+
+    /// One joint draw of all states, given the data.
+    pub(crate) fn draw(&self, values: &[T], stream: &mut Stream) -> Result<Cells> {
+        self.run(values, Task::Draw(stream)).map(|[states, _]| states)
+    }
+
+    /// Every node's state, and a reading of it.
+    pub(crate) fn simulate(&self, values: &[T], stream: &mut Stream) -> Result<[Cells; 2]> {
+        self.run(values, Task::Simulate(stream))
     }
 
     /// Does `task` for all columns at once if they are correlated, else for each alone. More
-    /// columns than a matrix holds are complete and free of noise, and then no column's states
-    /// depend on another's data.
-    fn each_group<T: Real>(&self, values: &[T], task: &mut impl Task<T>) -> Result<()> {
-        let narrow = |numbers: &[f64]| numbers.iter().map(|&number| T::from_f64(number)).collect::<Vec<_>>();
-        let (lengths, depths) = (narrow(&self.observed.tree.lengths), narrow(&self.observed.depths));
-        let tree = Tree::new(&self.observed.tree.parents, &lengths)?;
-        let group = |columns| Group { problem: self, values, tree, depths: &depths, columns };
-        let columns = self.observed.columns.len();
-        if self.model.is_correlated()
-            && let Some(result) = at_dimension(columns, Work(&mut *task, group(0..columns)))
-        {
-            return result;
+    /// columns than a matrix holds are complete and free of noise, and then no column's mean or
+    /// variance depends on another's data.
+    fn run(&self, values: &[T], mut task: Task<'_>) -> Result<[Cells; 2]> {
+        let (model, columns) = (&self.problem.model, self.problem.observed.columns.len());
+        if model.is_correlated() && columns > MOST_CORRELATED && !matches!(task, Task::Smooth) {
+            return Err(Failure::input(
+                format_args!("at most {MOST_CORRELATED} correlated traits can be drawn together"),
+                "Name fewer with --columns, or make them independent with --cov diagonal.",
+            ));
         }
-        (0..columns).try_for_each(|column| task.run::<1>(&group(column..column + 1)))
+        let mut results = [(); 2].map(|()| vec![0.0; self.lengths.len() * columns]);
+        let all = Group { nodes: self, values, columns: 0..columns, task: &mut task, results: &mut results };
+        match model.is_correlated().then(|| at_dimension(columns, all)).flatten() {
+            Some(outcome) => outcome?,
+            None => (0..columns).try_for_each(|column| {
+                Group {
+                    nodes: self,
+                    values,
+                    columns: column..column + 1,
+                    task: &mut task,
+                    results: &mut results,
+                }
+                .run::<1>()
+            })?,
+        }
+        self.locate(values, &mut results[0]);
+        if matches!(task, Task::Simulate(_)) {
+            self.locate(values, &mut results[1]);
+        }
+        Ok(results)
+    }
+
+    /// What the predictors add to one cell; NaN if one is missing.
+    fn regression(&self, values: &[T], row: usize, column: usize) -> f64 {
+        let Problem { model, observed, .. } = self.problem;
+        let terms = observed.predictors.iter().enumerate();
+        terms
+            .map(|(index, predictor)| {
+                model.coefficient(index).of_column(values, column).to_f64() * predictor.values[row]
+            })
+            .sum()
+    }
+
+    /// Measures `states` from zero again, and adds the regression of each node's first full row.
+    fn locate(&self, values: &[T], states: &mut [f64]) {
+        let Problem { observed, units, .. } = self.problem;
+        let width = units.origins.len();
+        states.iter_mut().zip(units.origins.iter().cycle()).for_each(|(state, origin)| *state += origin);
+        let mut done = None;
+        for (row, &node) in observed.nodes.iter().enumerate().filter(|_| !observed.predictors.is_empty()) {
+            if !self.regression(values, row, 0).is_nan() && done.replace(node) != Some(node) {
+                (0..width).for_each(|column| {
+                    states[node as usize * width + column] += self.regression(values, row, column)
+                });
+            }
+        }
+    }
+
+    fn branch(&self, node: usize, length: T, terminal: bool) -> Branch<T> {
+        Branch { start: T::from_f64(self.problem.observed.depths[node]), length, terminal }
     }
 }
 
 /// Columns that go through one filter.
-struct Group<'a, T> {
-    problem: &'a Problem,
+struct Group<'a, 's, T> {
+    nodes: &'a Nodes<'a, T>,
     values: &'a [T],
-    tree: Tree<'a, T>,
-    depths: &'a [T],
     columns: Range<usize>,
+    task: &'a mut Task<'s>,
+    results: &'a mut [Cells; 2],
 }
 
-trait Task<T> {
-    fn run<const D: usize>(&mut self, group: &Group<'_, T>) -> Result<()>;
-}
-
-struct Work<'a, T, K>(&'a mut K, Group<'a, T>);
-
-impl<T, K: Task<T>> AtDimension for Work<'_, T, K> {
+impl<T: Real> AtDimension for Group<'_, '_, T> {
     type Output = Result<()>;
 
     fn run<const D: usize>(self) -> Result<()> {
-        self.0.run::<D>(&self.1)
+        let (nodes, model) = (self.nodes, &self.nodes.problem.model);
+        let process = model.at::<T, D>(self.values, self.columns.start);
+        let noise = Transition::noise(model.noise().matrix(self.values, self.columns.start));
+        let whole = LinearTree {
+            tree: Tree::new(&nodes.problem.observed.tree.parents, &nodes.lengths)?,
+            root: process.root,
+            transition: |edge: Edge<T>| {
+                process.transition(nodes.branch(
+                    edge.parent.index(),
+                    edge.length,
+                    nodes.is_tip[edge.child.index()],
+                ))
+            },
+        };
+        let mut messages = Vec::new();
+        if !matches!(self.task, Task::Simulate(_)) {
+            messages = self.messages(&process, &noise);
+            if !whole.filter(&mut messages)?.is_finite() {
+                return Err(super::impossible("these parameter values"));
+            }
+        }
+        let width = nodes.problem.observed.columns.len();
+        let mut write = |node: usize, pair: [SVector<T, D>; 2]| {
+            for (results, numbers) in self.results.iter_mut().zip(pair) {
+                self.columns
+                    .clone()
+                    .zip(&numbers)
+                    .for_each(|(column, number)| results[node * width + column] = number.to_f64());
+            }
+        };
+        let mut states =
+            vec![small::zeros(); if matches!(self.task, Task::Smooth) { 0 } else { nodes.lengths.len() }];
+        match self.task {
+            Task::Smooth => {
+                let mut states = vec![Gaussian::point(small::zeros()); messages.len()];
+                whole.smooth(&messages, &mut states)?;
+                let variances = |state: &Gaussian<T, D>| {
+                    state.covariance.diagonal().map(|variance| variance.raised_to(T::zero()))
+                };
+                states
+                    .iter()
+                    .enumerate()
+                    .for_each(|(node, state)| write(node, [state.mean, variances(state)]));
+            }
+            Task::Draw(stream) => {
+                whole.draw(&messages, &mut states, stream)?;
+                states.iter().enumerate().for_each(|(node, &state)| write(node, [state; 2]));
+            }
+            Task::Simulate(stream) => {
+                whole.simulate(&mut states, stream)?;
+                states
+                    .iter()
+                    .enumerate()
+                    .for_each(|(node, state)| write(node, [*state, noise.given(state).draw(stream)]));
+            }
+        }
+        Ok(())
     }
 }
 
-impl<T: Real> Group<'_, T> {
-    fn noise<const D: usize>(&self) -> Transition<T, D> {
-        Transition::noise(self.problem.model.noise().matrix(self.values, self.columns.start))
-    }
-
+impl<T: Real> Group<'_, '_, T> {
     /// Each node's own observations.
-    fn messages<const D: usize>(&self) -> Vec<Message<T, D>> {
-        let Problem { observed, units, .. } = self.problem;
-        let (mut messages, noise) = (vec![Message::unknown(); self.tree.nodes()], self.noise());
+    fn messages<const D: usize>(
+        &self,
+        process: &TraitProcess<T, D>,
+        noise: &Transition<T, D>,
+    ) -> Vec<Message<T, D>> {
+        let (nodes, Problem { observed, units, .. }) = (self.nodes, self.nodes.problem);
+        let mut messages = vec![Message::unknown(); nodes.lengths.len()];
         for (row, &node) in observed.nodes.iter().enumerate() {
             let mut message = Message::unknown();
             message.set_readings(|i| {
                 let column = self.columns.clone().nth(i)?;
-                let value = observed.values[column][row] - units.origins[column];
+                let value = observed.values[column][row]
+                    - units.origins[column]
+                    - nodes.regression(self.values, row, column);
                 (!value.is_nan()).then(|| (T::from_f64(value), T::from_f64(observed.error(row, column))))
             });
-            message.pull_back(&noise);
-            messages[node as usize].fuse(&message, &mut Evidence::new());
+            message.pull_back(noise);
+            let (node, own) = (node as usize, &mut messages[node as usize]);
+            own.fuse(&message, &mut Evidence::new());
+            // The observations of an inner node hang from it like a tip, on a branch of length 0.
+            if !nodes.is_tip[node] && observed.nodes.get(row + 1) != Some(&(node as u32)) {
+                own.pull_back(&process.transition(nodes.branch(node, T::zero(), true)));
+            }
         }
         messages
-    }
-
-    /// Writes one node's numbers for these columns, measured from zero again if they are `located`.
-    fn write<const D: usize>(&self, to: &mut [f64], node: usize, numbers: &SVector<T, D>, located: bool) {
-        let origins = &self.problem.units.origins;
-        for (column, number) in self.columns.clone().zip(numbers) {
-            to[node * origins.len() + column] = number.to_f64() + if located { origins[column] } else { 0.0 };
-        }
-    }
-}
-
-impl<T: Real> Task<T> for NodeMoments {
-    fn run<const D: usize>(&mut self, group: &Group<'_, T>) -> Result<()> {
-        let process =
-            group.problem.model.on_tree::<T, D>(group.values, group.columns.start, group.tree, group.depths);
-        let mut messages = group.messages();
-        if !process.filter(&mut messages)?.is_finite() {
-            return Err(super::impossible("these parameter values"));
-        }
-        let mut states = vec![Gaussian::point(small::zeros()); messages.len()];
-        process.smooth(&messages, &mut states)?;
-        for (node, state) in states.iter().enumerate() {
-            group.write(&mut self.means, node, &state.mean, true);
-            let variances = state.covariance.diagonal().map(|variance| variance.raised_to(T::zero()));
-            group.write(&mut self.variances, node, &variances, false);
-        }
-        Ok(())
-    }
-}
-
-impl<T: Real> Task<T> for (Simulated, &mut Stream) {
-    fn run<const D: usize>(&mut self, group: &Group<'_, T>) -> Result<()> {
-        let (simulated, stream) = self;
-        let process =
-            group.problem.model.on_tree::<T, D>(group.values, group.columns.start, group.tree, group.depths);
-        let (mut states, noise) = (vec![small::zeros(); group.tree.nodes()], group.noise::<D>());
-        process.simulate(&mut states, stream)?;
-        for (node, state) in states.iter().enumerate() {
-            group.write(&mut simulated.states, node, state, true);
-            group.write(&mut simulated.readings, node, &noise.given(state).draw(stream), true);
-        }
-        Ok(())
     }
 }

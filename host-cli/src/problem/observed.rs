@@ -4,26 +4,40 @@ use std::path::Path;
 
 use rootward_core::tree::Tree;
 
+use super::columns::{choose_columns, squared_errors};
+use super::predictors::{Predictor, read_predictors};
+use super::series;
 use crate::cli::DataArgs;
-use crate::input::{InputError, Phylogeny, Result, Table, TreeFile, match_rows, quote, quote_all};
+use crate::input::{InputError, Phylogeny, Result, Table, TreeFile, match_rows, quote};
 use crate::output::note;
 
-/// The most traits in one model.
-pub(crate) const MOST_COLUMNS: usize = 10_000;
-
-/// One observation for each row of the table that names a node.
+/// One observation for each row of the table that has a node.
 #[derive(Clone, Debug)]
 pub(crate) struct Observed {
     pub(crate) tree: Phylogeny,
+    /// Whether the tree is a time series, with one node for each time.
+    pub(crate) is_series: bool,
     /// The distance of each node from the root.
     pub(crate) depths: Vec<f64>,
     pub(crate) columns: Vec<String>,
-    /// The node of each observation.
+    /// The node of each observation, in order.
     pub(crate) nodes: Vec<u32>,
     /// For each column, the value of each observation, or NaN.
     pub(crate) values: Vec<Vec<f64>>,
     /// Likewise the squared standard errors, or nothing.
     pub(crate) errors: Vec<Vec<f64>>,
+    /// Where one of these is missing, so are all values.
+    pub(crate) predictors: Vec<Predictor>,
+}
+
+/// A table whose rows have been given their nodes.
+pub(crate) struct Placed {
+    pub(crate) tree: Phylogeny,
+    pub(crate) table: Table,
+    /// The column that names each row's node, or gives its time.
+    pub(crate) key: usize,
+    /// For each row, its node unless it is left out.
+    pub(crate) nodes: Vec<Option<u32>>,
 }
 
 /// The tree that the user chose from a file.
@@ -54,56 +68,120 @@ pub(crate) fn depths(tree: &Phylogeny) -> Vec<f64> {
     depths
 }
 
+impl Placed {
+    pub(crate) fn read(args: &DataArgs) -> Result<Self> {
+        match (&args.series, &args.time, &args.tree, &args.traits) {
+            (Some(path), Some(time), ..) => series::place(Table::open(path)?, time),
+            (.., Some(tree), Some(traits)) => {
+                Self::on_tree(read_tree(tree, args.tree_index)?, traits, args.drop_unmatched)
+            }
+            _ => Err(InputError::new(
+                "there are no traits to model",
+                "Name a table with --traits, or make one with `simulate`.",
+            )),
+        }
+    }
+
+    pub(crate) fn on_tree(tree: Phylogeny, traits: &Path, drop_unmatched: bool) -> Result<Self> {
+        let table = Table::open(traits)?;
+        Ok(Self { nodes: match_rows(&tree, &table, drop_unmatched)?, tree, table, key: 0 })
+    }
+
+    /// The nodes and the rows that have one. In the order of the tree, so that the order of the
+    /// table's rows changes no bit.
+    fn in_order(&self) -> (Vec<u32>, Vec<usize>) {
+        let mut placed: Vec<_> =
+            self.nodes.iter().enumerate().filter_map(|(row, &node)| Some((node?, row))).collect();
+        if placed.len() < self.nodes.len() {
+            note(format_args!("Left out {} rows that name no node.", self.nodes.len() - placed.len()));
+        }
+        placed.sort_unstable();
+        placed.into_iter().unzip()
+    }
+}
+
 impl Observed {
     /// A tree with no data.
-    pub(crate) fn nothing(tree: Phylogeny, columns: Vec<String>) -> Self {
+    pub(crate) fn nothing(tree: Phylogeny, is_series: bool, columns: Vec<String>) -> Self {
         let values = vec![Vec::new(); columns.len()];
-        Self { depths: depths(&tree), tree, columns, nodes: Vec::new(), values, errors: Vec::new() }
+        Self {
+            depths: depths(&tree),
+            tree,
+            is_series,
+            columns,
+            nodes: vec![],
+            values,
+            errors: vec![],
+            predictors: vec![],
+        }
+    }
+
+    /// The rows and the predictors of a table, with new `columns` that have no values yet.
+    pub(crate) fn unmeasured(
+        placed: Placed,
+        is_series: bool,
+        columns: Vec<String>,
+        predictors: &[String],
+    ) -> Result<Self> {
+        let (nodes, rows) = placed.in_order();
+        let predictors = read_predictors(
+            &placed.table,
+            &find_all(&placed.table, predictors)?,
+            &rows,
+            &vec![true; rows.len()],
+        )?;
+        let values = vec![vec![f64::NAN; rows.len()]; columns.len()];
+        Ok(Self { nodes, values, predictors, ..Self::nothing(placed.tree, is_series, columns) })
     }
 
     pub(crate) fn read(args: &DataArgs) -> Result<Self> {
-        let path = args.traits.as_deref().ok_or_else(|| {
-            InputError::new(
-                "there are no traits to model",
-                "Name a table with --traits, or make one with `simulate`.",
-            )
-        })?;
-        let (tree, table) = (read_tree(&args.tree, args.tree_index)?, Table::open(path)?);
-        let error_columns = args.se.iter().map(|name| table.column(name)).collect::<Result<Vec<_>>>()?;
-        let columns = choose_columns(&table, &args.columns, &error_columns)?;
+        let placed = Placed::read(args)?;
+        let ((nodes, rows), Placed { tree, table, key, .. }) = (placed.in_order(), placed);
+        let (error_columns, predictor_columns) =
+            (find_all(&table, &args.se)?, find_all(&table, &args.predictors)?);
+        let columns = choose_columns(
+            &table,
+            &args.columns,
+            &[&[key][..], &error_columns, &predictor_columns].concat(),
+        )?;
         if !error_columns.is_empty() && error_columns.len() != columns.len() {
             return Err(InputError::new(
                 format_args!("--se names {} columns, for {} traits", error_columns.len(), columns.len()),
                 "Name one column of standard errors for each trait, in the order of --columns.",
             ));
         }
-        let matches = match_rows(&tree, &table, args.drop_unmatched)?;
-        let mut matched: Vec<(u32, usize)> =
-            (0..table.rows()).filter_map(|row| Some((matches[row]?, row))).collect();
-        // In the order of the tree, so that the order of the table's rows changes no bit.
-        matched.sort_unstable();
-        let (nodes, rows): (Vec<u32>, Vec<usize>) = matched.into_iter().unzip();
-        if rows.len() < table.rows() {
-            note(format_args!("Left out {} rows that name no node.", table.rows() - rows.len()));
-        }
-
-        let mut observed =
-            Self::nothing(tree, columns.iter().map(|&column| table.headers()[column].clone()).collect());
-        observed.nodes = nodes;
-        for (values, &column) in observed.values.iter_mut().zip(&columns) {
+        let predicted = |row: usize| predictor_columns.iter().all(|&column| !table.is_missing(row, column));
+        let mut values = Vec::new();
+        for &column in &columns {
             let numbers = table.numbers(column)?;
-            *values = rows.iter().map(|&row| numbers[row]).collect();
-            if values.iter().all(|value| value.is_nan()) {
+            let kept: Vec<f64> =
+                rows.iter().map(|&row| if predicted(row) { numbers[row] } else { f64::NAN }).collect();
+            if kept.iter().all(|value| value.is_nan()) {
+                let which = if predictor_columns.is_empty() { "" } else { " that has every predictor" };
                 return Err(table.header_error(
-                    format_args!("the column {} has no value for any node", quote(&table.headers()[column])),
+                    format_args!(
+                        "the column {} has no value for any node{which}",
+                        quote(&table.headers()[column])
+                    ),
                     "Leave it out of --columns.",
                 ));
             }
+            values.push(kept);
         }
-        for (values, &column) in observed.values.iter().zip(&error_columns) {
-            observed.errors.push(squared_errors(&table, column, &rows, values)?);
-        }
-        Ok(observed)
+        let errors = values
+            .iter()
+            .zip(&error_columns)
+            .map(|(values, &column)| squared_errors(&table, column, &rows, values));
+        let used: Vec<bool> =
+            (0..rows.len()).map(|row| values.iter().any(|values| !values[row].is_nan())).collect();
+        let names = columns.iter().map(|&column| table.headers()[column].clone()).collect();
+        Ok(Self {
+            nodes,
+            errors: errors.collect::<Result<_>>()?,
+            values,
+            predictors: read_predictors(&table, &predictor_columns, &rows, &used)?,
+            ..Self::nothing(tree, args.series.is_some(), names)
+        })
     }
 
     /// How a message names a node.
@@ -120,69 +198,22 @@ impl Observed {
     pub(crate) fn cells(&self) -> usize {
         self.values.iter().flatten().filter(|value| !value.is_nan()).count()
     }
-}
 
-fn choose_columns(table: &Table, names: &[String], other_roles: &[usize]) -> Result<Vec<usize>> {
-    let header = |column: usize| table.headers()[column].as_str();
-    let candidates = || -> Vec<usize> {
-        (1..table.headers().len())
-            .filter(|column| table.is_numeric(*column) && !other_roles.contains(column))
-            .collect()
-    };
-    let columns = match names {
-        [] => match candidates() {
-            several if several.len() > 1 => {
-                let shown = quote_all(several.iter().take(20).map(|&column| header(column)));
-                return Err(table.header_error(
-                    format_args!("there are {} numeric columns: {shown}", several.len()),
-                    format_args!(
-                        "Choose with --columns, as in --columns {}, or --columns all.",
-                        quote(header(several[0]))
-                    ),
-                ));
-            }
-            one => one,
-        },
-        [all] if all == "all" => candidates(),
-        _ => names.iter().map(|name| table.column(name)).collect::<Result<_>>()?,
-    };
-    if columns.is_empty() {
-        return Err(
-            table.header_error("no column after the names holds numbers", "Add a column of trait values.")
-        );
-    }
-    if columns.len() > MOST_COLUMNS {
-        return Err(table.header_error(
-            format_args!("{} traits are more than the limit of {MOST_COLUMNS}", columns.len()),
-            "Choose fewer with --columns.",
-        ));
-    }
-    let repeated = |(place, column): (usize, &usize)| {
-        *column == 0 || other_roles.contains(column) || columns[..place].contains(column)
-    };
-    match columns.iter().enumerate().find(|&entry| repeated(entry)) {
-        Some((_, &column)) => Err(table.header_error(
-            format_args!("the column {} is used twice", quote(header(column))),
-            "The first column holds the names. Give every other one role, once.",
-        )),
-        None => Ok(columns),
+    /// The observations that have some value, and their depths.
+    pub(crate) fn measured(&self) -> impl Iterator<Item = (usize, f64)> {
+        let rows =
+            (0..self.nodes.len()).filter(|&row| self.values.iter().any(|values| !values[row].is_nan()));
+        rows.map(|row| (row, self.depths[self.nodes[row] as usize]))
     }
 }
 
-fn squared_errors(table: &Table, column: usize, rows: &[usize], values: &[f64]) -> Result<Vec<f64>> {
-    let errors = table.numbers(column)?;
-    let square = |(&row, value): (&usize, &f64)| match errors[row] {
-        _ if value.is_nan() => Ok(0.0),
-        error if error >= 0.0 && (error * error).is_finite() => Ok(error * error),
-        _ => Err(table.error_at(
-            row,
-            column,
-            format_args!(
-                "{} is not a standard error, though the trait has a value",
-                quote(table.text(row, column))
-            ),
-            "Write a number that is not negative; 0 means that the value is exact.",
-        )),
-    };
-    rows.iter().zip(values).map(square).collect()
+/// The greatest of `depths`, and whether all are the same but for rounding in a file.
+pub(crate) fn depth_range(depths: impl Iterator<Item = f64>) -> (f64, bool) {
+    let (least, most) =
+        depths.fold((f64::INFINITY, 0.0_f64), |(least, most), depth| (least.min(depth), most.max(depth)));
+    (most, most - least <= 1e-4 * most)
+}
+
+fn find_all(table: &Table, names: &[String]) -> Result<Vec<usize>> {
+    names.iter().map(|name| table.column(name)).collect()
 }

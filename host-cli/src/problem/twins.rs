@@ -1,14 +1,19 @@
 //! Exact observations with no distance between them, which have no density.
 
+use rootward_core::model::gaussian::RootKind;
+
 use super::Observed;
 use crate::input::{InputError, Result, quote};
 
 /// Refuses a column without noise in which two exact values, or one and the root, are at distance 0.
-pub(super) fn check(observed: &Observed, column: usize) -> Result<()> {
+/// If each node has `own_variance` in proportion to its depth, only those at depth 0 coincide.
+pub(super) fn check(observed: &Observed, column: usize, root: RootKind, own_variance: bool) -> Result<()> {
     let tree = &observed.tree;
     // Nodes that only edges of length 0 separate are one place, named by the topmost.
     let mut places: Vec<u32> = (0..tree.parents.len() as u32).collect();
-    for node in (1..places.len()).filter(|&node| tree.lengths[node] == 0.0) {
+    for node in (1..places.len())
+        .filter(|&node| tree.lengths[node] == 0.0 && !(own_variance && observed.depths[node] > 0.0))
+    {
         places[node] = places[tree.parents[node] as usize];
     }
     let mut occupants = vec![None; places.len()];
@@ -31,11 +36,11 @@ pub(super) fn check(observed: &Observed, column: usize) -> Result<()> {
                 ),
                 format_args!("{remedy}, or leave one of them out."),
             ),
-            None if place == 0 => InputError::new(
+            None if place == 0 && root == RootKind::Parameter => InputError::new(
                 format_args!(
                     "{name} is at distance 0 from the root, so its exact value of {trait_name} has no density"
                 ),
-                format_args!("{remedy}, or leave its row out and give its value with --fix root."),
+                format_args!("{remedy}, or give root no value or prior, so that it is integrated out."),
             ),
             None => continue,
         });

@@ -3,6 +3,7 @@
 use rootward_core::model::Quantity;
 
 use super::Observed;
+use super::predictors::Predictor;
 use crate::input::{InputError, Result, quote};
 use crate::lanes::Precision;
 
@@ -18,28 +19,33 @@ pub(crate) struct Units {
     pub(crate) origins: Vec<f64>,
     /// Each column's standard deviation, or a stand-in where the values do not vary.
     spreads: Vec<f64>,
+    /// The mean and the standard deviation of each predictor, likewise.
+    predictors: Vec<(f64, f64)>,
     /// The mean depth of the observations.
+    pub(crate) depth: f64,
+    /// A typical time: that depth, or for a series midway in ratio between its span and its step.
     time: f64,
 }
 
 impl Units {
     pub(crate) fn of(observed: &Observed) -> Self {
-        let positive =
-            |candidates: &[f64]| candidates.iter().copied().find(|&size| size > 0.0).unwrap_or(1.0);
-        let (mut origins, mut spreads) = (Vec::new(), Vec::new());
-        for column in &observed.values {
-            let values = || column.iter().copied().filter(|value| !value.is_nan());
-            // Summed from the first value, so that a constant column has exactly no spread.
-            let first = values().next().unwrap_or(0.0);
-            let origin = first + mean(values().map(|value| value - first));
-            let largest = values().fold(0.0_f64, |largest, value| largest.max((value - origin).abs()));
-            let spread =
-                largest * mean(values().map(|value| (value - origin) / largest).map(|z| z * z)).sqrt();
-            origins.push(origin);
-            spreads.push(positive(&[spread, origin.abs()]));
+        let (origins, spreads) =
+            observed.values.iter().map(|column| centre_and_spread(column.iter().copied())).unzip();
+        let of_predictor = |predictor: &Predictor| {
+            centre_and_spread(
+                observed.measured().map(|(row, _)| predictor.values[row]).collect::<Vec<_>>().into_iter(),
+            )
+        };
+        let depth = positive(&[mean(observed.measured().map(|(_, depth)| depth))]);
+        let time =
+            if observed.is_series { 2.0 * depth / (observed.depths.len() as f64).sqrt() } else { depth };
+        Self {
+            origins,
+            spreads,
+            predictors: observed.predictors.iter().map(of_predictor).collect(),
+            depth,
+            time,
         }
-        let time = mean(observed.nodes.iter().map(|&node| observed.depths[node as usize]));
-        Self { origins, spreads, time: positive(&[time]) }
     }
 
     /// A typical size of a `quantity` of one column, or of one that all columns share.
@@ -49,7 +55,15 @@ impl Units {
             None => mean(self.spreads.iter().map(|spread| spread * spread)),
         };
         match quantity {
-            Quantity::Location => variance.sqrt(),
+            // An intercept lies as far from the data as the predictors lie from 0.
+            Quantity::Location => (variance
+                * (1.0 + self.predictors.iter().map(|(mean, sd)| (mean / sd) * (mean / sd)).sum::<f64>()))
+            .sqrt(),
+            Quantity::Slope { predictor } => variance.sqrt() / self.predictors[usize::from(predictor)].1,
+            Quantity::Velocity => variance.sqrt() / self.depth,
+            Quantity::Pull => 1.0 / self.time,
+            Quantity::Decline => 1.0 / self.depth,
+            Quantity::Fraction => 1.0,
             Quantity::Variance => variance,
             Quantity::Rate => variance / self.time,
         }
@@ -88,6 +102,21 @@ impl Units {
         }
         Ok(())
     }
+}
+
+/// The mean of those that are not NaN, and their standard deviation, or else some positive size.
+fn centre_and_spread(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+    let values = || values.clone().filter(|value| !value.is_nan());
+    // Summed from the first value, so that a constant column has exactly no spread.
+    let first = values().next().unwrap_or(0.0);
+    let centre = first + mean(values().map(|value| value - first));
+    let largest = values().fold(0.0_f64, |largest, value| largest.max((value - centre).abs()));
+    let spread = largest * mean(values().map(|value| (value - centre) / largest).map(|z| z * z)).sqrt();
+    (centre, positive(&[spread, centre.abs()]))
+}
+
+fn positive(candidates: &[f64]) -> f64 {
+    candidates.iter().copied().find(|&size| size > 0.0).unwrap_or(1.0)
 }
 
 /// The mean, or 0 of nothing.

@@ -1,22 +1,22 @@
 //! `inspect`: what was read.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::Finish;
 use crate::cli::DataArgs;
 use crate::failure::Result;
-use crate::input::{Phylogeny, Table, TreeFile, match_rows};
+use crate::input::TreeFile;
 use crate::output::{self, draw_tree, significant};
-use crate::problem::{choose_tree, depths};
+use crate::problem::{Placed, choose_tree, depth_range, depths};
 
 const MOST_DRAWN_NODES: usize = 80;
-/// Tips whose depths differ by less than this fraction are level, but for rounding in the file.
-const LEVEL: f64 = 1e-4;
 
 #[derive(Debug, Serialize)]
 struct Inspection {
+    /// 0 for a series, which is a tree without forks.
     trees: usize,
     tips: usize,
     nodes: usize,
@@ -49,31 +49,42 @@ struct Column {
 }
 
 pub(super) fn run(args: &DataArgs, json: bool) -> Result<Finish> {
-    let file = TreeFile::open(&args.tree)?;
-    let tree = choose_tree(&file, &args.tree, args.tree_index.or(Some(1)))?;
+    let (trees, tree, traits) = match &args.tree {
+        None => {
+            let placed = Placed::read(args)?;
+            let traits = traits(&placed, args)?;
+            (0, placed.tree, Some(traits))
+        }
+        Some(path) => {
+            let file = TreeFile::open(path)?;
+            let tree = choose_tree(&file, path, args.tree_index.or(Some(1)))?;
+            let of_table =
+                |path: &PathBuf| traits(&Placed::on_tree(tree.clone(), path, args.drop_unmatched)?, args);
+            let traits = args.traits.as_ref().map(of_table).transpose()?;
+            (file.len(), tree, traits)
+        }
+    };
     let mut children = vec![0; tree.parents.len()];
     tree.parents[1..].iter().for_each(|&parent| children[parent as usize] += 1);
     let tip_depths = depths(&tree).into_iter().zip(&children).filter(|(_, children)| **children == 0);
-    let (least, height) = tip_depths
-        .fold((f64::INFINITY, 0.0_f64), |(least, most), (depth, _)| (least.min(depth), most.max(depth)));
+    let (height, ultrametric) = depth_range(tip_depths.map(|(depth, _)| depth));
     let inspection = Inspection {
-        trees: file.len(),
+        trees,
         tips: tree.tips(),
         nodes: tree.parents.len(),
         total_length: tree.total_length(),
         height,
-        ultrametric: height - least <= LEVEL * height,
+        ultrametric,
         polytomies: children.iter().filter(|&&children| children > 2).count(),
         zero_length_edges: tree.lengths[1..].iter().filter(|&&length| length == 0.0).count(),
-        traits: args.traits.as_ref().map(|path| traits(&tree, &Table::open(path)?, args)).transpose()?,
-        drawing: (tree.parents.len() <= MOST_DRAWN_NODES).then(|| draw_tree(&tree)),
+        traits,
+        drawing: (trees > 0 && tree.parents.len() <= MOST_DRAWN_NODES).then(|| draw_tree(&tree)),
     };
     output::print(&inspection, json)?;
     Ok(Finish::Done)
 }
 
-fn traits(tree: &Phylogeny, table: &Table, args: &DataArgs) -> Result<Traits> {
-    let matches = match_rows(tree, table, args.drop_unmatched)?;
+fn traits(Placed { tree, table, key, nodes: matches }: &Placed, args: &DataArgs) -> Result<Traits> {
     let mut without_a_row = tree.is_tip();
     matches.iter().flatten().for_each(|&node| without_a_row[node as usize] = false);
     let column = |index: usize| -> Result<Column> {
@@ -88,10 +99,13 @@ fn traits(tree: &Phylogeny, table: &Table, args: &DataArgs) -> Result<Traits> {
         })
     };
     let chosen: Vec<usize> = match args.columns.as_slice() {
-        names if names.is_empty() || names == ["all"] => (1..table.headers().len()).collect(),
+        names if names.is_empty() || names == ["all"] => {
+            (0..table.headers().len()).filter(|column| column != key).collect()
+        }
         names => names
             .iter()
             .chain(&args.se)
+            .chain(&args.predictors)
             .map(|name| table.column(name))
             .collect::<crate::input::Result<_>>()?,
     };
@@ -106,12 +120,17 @@ fn traits(tree: &Phylogeny, table: &Table, args: &DataArgs) -> Result<Traits> {
 impl fmt::Display for Inspection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let level = if self.ultrametric { "all tips at that depth" } else { "tips at different depths" };
-        writeln!(f, "Trees              {}", self.trees)?;
-        writeln!(f, "Tips               {} (of {} nodes)", self.tips, self.nodes)?;
-        writeln!(f, "Total length       {}", significant(self.total_length, 6))?;
-        writeln!(f, "Height             {} ({level})", significant(self.height, 6))?;
-        writeln!(f, "Polytomies         {}", self.polytomies)?;
-        writeln!(f, "Zero-length edges  {}", self.zero_length_edges)?;
+        if self.trees == 0 {
+            writeln!(f, "Times              {}", self.nodes)?;
+            writeln!(f, "Span               {}", significant(self.height, 6))?;
+        } else {
+            writeln!(f, "Trees              {}", self.trees)?;
+            writeln!(f, "Tips               {} (of {} nodes)", self.tips, self.nodes)?;
+            writeln!(f, "Total length       {}", significant(self.total_length, 6))?;
+            writeln!(f, "Height             {} ({level})", significant(self.height, 6))?;
+            writeln!(f, "Polytomies         {}", self.polytomies)?;
+            writeln!(f, "Zero-length edges  {}", self.zero_length_edges)?;
+        }
         if let Some(Traits { rows, unmatched_rows, tips_without_a_row, columns }) = &self.traits {
             writeln!(
                 f,

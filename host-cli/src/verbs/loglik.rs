@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Finish;
 use crate::cli::LoglikArgs;
 use crate::failure::Result;
+use crate::fitting::Objective;
 use crate::input::Table;
 use crate::lanes::Precision;
 use crate::output;
@@ -37,17 +38,18 @@ pub(super) fn run<T: Precision>(args: &LoglikArgs, json: bool) -> Result<Finish>
         requests.add_columns(&path.display().to_string(), at.headers())?;
     }
     let problem = Problem::new(Observed::read(&args.data)?, &args.model, &requests)?;
-    let points = problem.parameters.points::<T>(at.as_ref(), "To infer them, use `sample`.")?;
     let (arranged, mut storage) = (problem.arrange::<T>()?, Vec::new());
     let likelihood = problem.likelihood(&arranged, &mut storage)?;
+    let objective = Objective::new(&problem, &likelihood, args.reml);
+    let points = objective.table.points::<T>(at.as_ref(), "To infer them, use `fit` or `sample`.")?;
 
     let width = problem.model.values();
     let mut densities = vec![T::zero(); points.len() / width];
     if densities.len() <= SHARE {
-        T::evaluator(&likelihood).log_densities(&points, &mut densities);
+        objective.evaluator().log_densities(&points, &mut densities);
     } else {
         densities.par_chunks_mut(SHARE).zip(points.par_chunks(SHARE * width)).for_each_init(
-            || T::evaluator(&likelihood),
+            || objective.evaluator(),
             |evaluator, (densities, points)| evaluator.log_densities(points, densities),
         );
     }

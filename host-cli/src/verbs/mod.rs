@@ -1,5 +1,7 @@
 //! One file for each verb.
 
+mod compare;
+mod fit;
 mod inspect;
 mod loglik;
 mod sample;
@@ -10,10 +12,17 @@ use crate::cli::{Cli, PrecisionName, Verb};
 use crate::failure::{Failure, Result};
 
 /// How a command that gave a result ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) enum Finish {
     Done,
-    NotConverged,
+    /// With what to tell the user.
+    NotConverged(String),
+}
+
+impl Finish {
+    fn unless(converged: bool, why_not: impl FnOnce() -> String) -> Self {
+        if converged { Self::Done } else { Self::NotConverged(why_not()) }
+    }
 }
 
 pub(crate) fn run(cli: &Cli) -> Result<Finish> {
@@ -33,6 +42,8 @@ pub(crate) fn run(cli: &Cli) -> Result<Finish> {
         Verb::Inspect(args) => inspect::run(args, cli.json),
         Verb::Simulate(args) => in_precision!(simulate, args),
         Verb::Loglik(args) => in_precision!(loglik, args),
+        Verb::Fit(args) => in_precision!(fit, args),
+        Verb::Compare(args) => in_precision!(compare, args),
         Verb::Sample(args) => in_precision!(sample, args),
         Verb::States(args) => in_precision!(states, args),
     }

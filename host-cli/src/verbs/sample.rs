@@ -2,20 +2,18 @@
 
 use std::fmt;
 
-use rootward_core::infer::Adaptive;
-use rootward_core::job::{Job, Moves, Settings};
 use serde::Serialize;
 
 use super::Finish;
 use crate::board::{Deployment, Device};
-use crate::cli::{RunArgs, SampleArgs, Walk};
-use crate::diagnostics::{MOST_RHAT, Summary};
-use crate::failure::{Failure, Result};
+use crate::cli::SampleArgs;
+use crate::diagnostics::Summary;
+use crate::failure::Result;
 use crate::lanes::Precision;
-use crate::output::{self, Folder, Named, note, significant, to_precision_of, write_json, write_table};
-use crate::parameters::{Requests, Space};
-use crate::problem::{Observed, Problem};
-use crate::sampling::{Goal, Sampled, sample};
+use crate::output::{self, Folder, Named, significant, to_precision_of, write_json, write_list, write_table};
+use crate::parameters::Space;
+use crate::posterior::{Posterior, Sampled};
+use crate::problem::Problem;
 
 const FILES: [&str; 2] = ["draws.csv", "summary.json"];
 /// The version of the layout of those files.
@@ -34,6 +32,7 @@ struct Report {
     converged: bool,
     digest: String,
     parameters: Named<Summary>,
+    derived: Named<Summary>,
     fixed: Named<f64>,
     priors: Vec<String>,
     best: Named<f64>,
@@ -48,94 +47,46 @@ struct Report {
 }
 
 pub(super) fn run<T: Precision>(args: &SampleArgs, json: bool) -> Result<Finish> {
-    let requests = Requests::parse(&args.model.fix, &args.model.prior)?;
     let deployment = Deployment::choose(&args.board)?;
-    let mut problem = Problem::new(Observed::read(&args.data)?, &args.model, &requests)?;
-    let title = problem.title();
-    if args.run.prior_only {
-        problem.observed = Observed::nothing(problem.observed.tree, problem.observed.columns);
+    let problem = Problem::read(&args.data, &args.model)?;
+    let mut posterior = Posterior::<T>::new(&problem, &args.run)?;
+    if args.prior_only {
+        posterior.forget_data();
     }
-    let (arranged, space) = (problem.arrange::<T>()?, problem.parameters.space::<T>()?);
-    if space.free.is_empty() {
-        return Err(Failure::input(
-            "every parameter is fixed, so there is nothing to sample",
-            "Leave out a --fix, or use `loglik` or `states`.",
-        ));
-    }
-    let goal = Goal::new(&args.run, space.free.len())?;
-    let steps = if args.run.walk.is_some() { problem.parameters.steps(&args.run.step)? } else { Vec::new() };
-    let mut job = Job {
-        settings: settings(&args.run, space.free.len()),
-        parameters: space.parameters()?,
-        centre: &space.centre,
-        spread: &space.spread,
-        steps: &steps,
-        model: problem.model,
-        route: arranged.route,
-        data: arranged.data(),
-    };
     let folder = args.out.out.as_ref().map(|path| Folder::claim(path, &FILES, args.out.force)).transpose()?;
-    let image = deployment.map(|deployment| deployment.build(&job)).transpose()?;
-
-    let sampled = sample(&job, &problem.likelihood(&arranged, &mut Vec::new())?, &space, goal)?;
-    job.settings.draws = sampled.draws;
-    let device = image.map(|image| image.run(&job, sampled.digest)).transpose()?;
+    let image = deployment.map(|deployment| deployment.build(&posterior.job(0)?)).transpose()?;
+    let (sampled, space) = (posterior.sample()?, &posterior.space);
+    let device = image.map(|image| image.run(&posterior.job(sampled.draws)?, sampled.digest)).transpose()?;
 
     let names = || space.free.iter().map(|free| free.name.as_str());
     let report = Report {
         format: FORMAT,
         version: env!("CARGO_PKG_VERSION"),
-        title,
+        title: problem.title(),
         model: problem.name.to_string(),
         columns: problem.observed.columns.clone(),
         precision: T::NAME,
-        prior_only: args.run.prior_only,
+        prior_only: args.prior_only,
         converged: sampled.converged,
         digest: sampled.digest.to_string(),
         parameters: names().zip(sampled.summaries.iter().copied()).collect(),
+        derived: posterior.derived(&sampled)?,
         fixed: problem.parameters.constants().collect(),
         priors: space.priors.clone(),
         best: names().zip(space.shown(&sampled.best)).collect(),
         seed: args.run.seed,
         chains: args.run.chains,
         draws: sampled.draws,
-        burn_in: job.settings.burn_in,
+        burn_in: posterior.settings.burn_in,
         thin: args.run.thin,
         acceptance: sampled.acceptance.clone(),
         device,
     };
     // Stored first, and printed even if that fails, so that neither can lose the other.
-    let stored = folder.map_or(Ok(()), |folder| store(&folder, &report, &sampled, &space));
+    let stored = folder.map_or(Ok(()), |folder| store(&folder, &report, &sampled, space));
     let printed = output::print(&report, json);
     stored.and(printed)?;
-    if !sampled.converged {
-        let remedy = if args.run.draws.is_some() {
-            "Raise --draws, or leave it out."
-        } else {
-            "Fix a parameter that the data cannot tell, or give it a firmer prior."
-        };
-        note(format_args!(
-            "Not converged: some R-hat is above {MOST_RHAT}, or some bulk ESS is below {}. {remedy}",
-            goal.ess
-        ));
-        return Ok(Finish::NotConverged);
-    }
-    Ok(Finish::Done)
-}
-
-fn settings(args: &RunArgs, free: usize) -> Settings {
-    Settings {
-        seed: args.seed,
-        chains: args.chains,
-        draws: 0,
-        burn_in: args.burn_in.unwrap_or(Adaptive::<f64>::burn_in(free)),
-        thin: args.thin,
-        moves: match args.walk {
-            None => Moves::Adaptive,
-            Some(Walk::Joint) => Moves::Joint,
-            Some(Walk::Single) => Moves::OneAtATime,
-        },
-    }
+    Ok(Finish::unless(sampled.converged, || posterior.shortfall()))
 }
 
 fn store<T: Precision>(
@@ -158,9 +109,9 @@ impl fmt::Display for Report {
         writeln!(f, "{} of {}\n", if self.prior_only { "Prior" } else { "Posterior" }, self.title)?;
         let header =
             ["parameter", "mean", "sd", "2.5%", "median", "97.5%", "mcse", "ess_bulk", "ess_tail", "rhat"];
-        let rows = self.parameters.0.iter().map(|(name, s)| {
-            let [mean, lower, median, upper] =
-                [s.mean, s.lower, s.median, s.upper].map(|value| to_precision_of(value, s.sd));
+        let rows = self.parameters.0.iter().chain(&self.derived.0).map(|(name, s)| {
+            let [mean, lower, median, upper] = [s.mean, s.lower, s.median, s.upper]
+                .map(|value| to_precision_of(value, s.sd.min(s.upper - s.median).min(s.median - s.lower)));
             let [bulk, tail] = [s.ess_bulk, s.ess_tail]
                 .map(|ess| if ess.is_nan() { "-".into() } else { format!("{ess:.0}") });
             vec![
@@ -177,12 +128,8 @@ impl fmt::Display for Report {
             ]
         });
         writeln!(f, "{}\n", output::table(&header, rows))?;
-        let fixed: Vec<_> = self.fixed.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        for (heading, lines) in [("Priors", &self.priors), ("Fixed", &fixed)] {
-            for (index, line) in lines.iter().enumerate() {
-                writeln!(f, "{:8}{line}", if index == 0 { heading } else { "" })?;
-            }
-        }
+        write_list(f, "Priors", &self.priors)?;
+        write_list(f, "Fixed", self.fixed.assignments())?;
         let Self { chains, draws, burn_in, .. } = self;
         let accepted = 100.0 * self.acceptance.iter().sum::<f64>() / f64::from(*chains);
         let verdict = if self.converged { "converged" } else { "NOT CONVERGED" };

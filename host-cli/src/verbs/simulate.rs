@@ -1,23 +1,25 @@
 //! `simulate`: data from a model.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rootward_core::random::{Purpose, Stream};
 use serde::Serialize;
 
 use super::Finish;
-use crate::cli::{SimulateArgs, TreeSource};
+use crate::cli::{ModelName, SimulateArgs, TreeSource};
 use crate::failure::{Failure, Result};
-use crate::input::{Phylogeny, quote};
+use crate::input::{Phylogeny, Table, quote};
 use crate::lanes::Precision;
 use crate::output::{self, Folder, Named, write_json, write_table};
 use crate::parameters::Requests;
-use crate::problem::{MOST_COLUMNS, Observed, Problem, read_tree};
+use crate::problem::{MOST_COLUMNS, Nodes, Observed, Placed, Problem, place_series, read_tree};
 use crate::synthetic::{self, MOST_NODES};
 
-const FILES: [&str; 4] = ["tree.nwk", "traits.csv", "states.csv", "simulation.json"];
+const TREE_FILES: [&str; 4] = ["traits.csv", "states.csv", "simulation.json", "tree.nwk"];
+const SERIES_FILES: [&str; 3] = ["series.csv", "states.csv", "simulation.json"];
 /// The version of the layout of those files.
 const FORMAT: u32 = 1;
 /// The most states, which is nodes times traits.
@@ -34,69 +36,137 @@ struct Record {
 #[derive(Debug, Serialize)]
 struct Report {
     files: Vec<String>,
-    tips: usize,
+    rows: usize,
     #[serde(flatten)]
     record: Record,
 }
 
 pub(super) fn run<T: Precision>(args: &SimulateArgs, json: bool) -> Result<Finish> {
-    let requests = Requests::parse(&args.model.fix, &args.model.prior)?;
-    let (columns, tree) = (column_names(&args.columns, requests.implied_columns())?, tree(args)?);
-    if columns.len() * tree.parents.len() > MOST_STATES {
+    let mut requests = Requests::parse(&args.model.fix, &args.model.prior)?;
+    let Stage { observed, key, predictors } =
+        stage(args, column_names(&args.columns, requests.implied_columns())?)?;
+    if observed.columns.len() * observed.depths.len() > MOST_STATES {
         return Err(Failure::input(
             format_args!("nodes times traits is more than the limit of {MOST_STATES}"),
             "Simulate fewer.",
         ));
     }
-    let mut problem = Problem::new(Observed::nothing(tree, columns), &args.model, &requests)?;
-    problem.parameters.default_to("sigma2", 1.0);
-    problem.parameters.default_to("root", 0.0);
+    // A series would otherwise have noise of no known size, and a root that cannot be drawn.
+    let pulls = args.model.model.contains(&ModelName::Ou);
+    let defaults = [("noise", args.model.noise.is_none()), ("root", !pulls)]
+        .into_iter()
+        .filter(|&(_, applies)| applies && observed.is_series);
+    defaults.for_each(|(name, _)| requests.default_to_zero(name));
+    let mut problem = Problem::new(observed, &args.model, &requests)?;
+    for (name, value) in [("sigma2", 1.0), ("root", 0.0), ("theta", 0.0)] {
+        problem.parameters.default_to(name, value);
+    }
     let values = problem.parameters.points::<T>(None, "")?;
-    let simulated = problem.simulate(&values, &mut Stream::new(args.seed, 0, Purpose::Simulation))?;
-    if !simulated.readings.iter().all(|reading| reading.is_finite()) {
+    let [states, readings] =
+        Nodes::new(&problem).simulate(&values, &mut Stream::new(args.seed, 0, Purpose::Simulation))?;
+    if !readings.iter().all(|reading| reading.is_finite()) {
         return Err(Failure::input(
-            format_args!("the simulated values overflow {}", T::NAME),
-            "Give smaller values with --fix.",
+            format_args!("the simulated values are not finite in {}", T::NAME),
+            "Give smaller values with --fix. A stationary root needs a positive alpha.",
         ));
     }
 
+    let Observed { tree, columns, is_series, .. } = &problem.observed;
+    let names = if *is_series { &SERIES_FILES[..] } else { &TREE_FILES[..] };
     let folder =
-        Folder::claim(args.out.out.as_deref().unwrap_or(Path::new("simulated")), &FILES, args.out.force)?;
-    let Observed { tree, columns, .. } = &problem.observed;
-    let header = |first: &'static [&str]| first.iter().copied().chain(columns.iter().map(String::as_str));
-    let readings = tree.names.iter().zip(simulated.readings.chunks(columns.len()));
-    let tips = readings.zip(tree.is_tip()).filter_map(|(row, is_tip)| is_tip.then_some(row));
-    let states = simulated.states.chunks(columns.len()).enumerate();
-    let states = states
-        .map(|(node, state)| (node, (node > 0).then_some(tree.parents[node]), &tree.names[node], state));
+        Folder::claim(args.out.out.as_deref().unwrap_or(Path::new("simulated")), names, args.out.force)?;
+    let own = |node: usize| node * columns.len()..(node + 1) * columns.len();
+    let readings = predictors.iter().map(|(node, cells)| (&tree.names[*node], &readings[own(*node)], cells));
+    let states = (0..tree.names.len())
+        .map(|node| (node, (node > 0).then_some(tree.parents[node]), &tree.names[node], &states[own(node)]));
+    let traits = || columns.iter().map(String::as_str);
+    let header = [key.as_str()].into_iter().chain(traits()).chain(args.predictors.iter().map(String::as_str));
     let record = Record {
         format: FORMAT,
         model: problem.name.to_string(),
         seed: args.seed,
         parameters: problem.parameters.constants().collect(),
     };
-    let files: [PathBuf; 4] = [
-        folder.write(FILES[0], |out| writeln!(out, "{}", tree.to_newick().trim_end()))?,
-        folder.write(FILES[1], |out| write_table(out, header(&["species"]), tips))?,
-        folder.write(FILES[2], |out| write_table(out, header(&["node", "parent", "name"]), states))?,
-        folder.write(FILES[3], |out| write_json(out, &record))?,
+    let mut files = vec![
+        folder.write(names[0], |out| write_table(out, header, readings))?,
+        folder.write(names[1], |out| {
+            write_table(out, ["node", "parent", "name"].into_iter().chain(traits()), states)
+        })?,
+        folder.write(names[2], |out| write_json(out, &record))?,
     ];
+    if let Some(name) = names.get(3) {
+        files.push(folder.write(name, |out| writeln!(out, "{}", tree.to_newick().trim_end()))?);
+    }
     let files = files.iter().map(|path| path.display().to_string()).collect();
-    output::print(&Report { files, tips: tree.tips(), record }, json)?;
+    output::print(&Report { files, rows: predictors.len(), record }, json)?;
     Ok(Finish::Done)
+}
+
+/// Where traits are to be simulated.
+struct Stage {
+    observed: Observed,
+    /// The name of the column of names or times.
+    key: String,
+    /// Each node that gets a row, and the text of its predictors.
+    predictors: Vec<(usize, Vec<String>)>,
+}
+
+fn stage(args: &SimulateArgs, columns: Vec<String>) -> Result<Stage> {
+    let is_series = args.source.series.is_some() || args.source.times.is_some();
+    let placed = match (&args.source.series, &args.time, &args.traits) {
+        (Some(path), Some(time), _) => place_series(Table::open(path)?, time)?,
+        (.., Some(traits)) => Placed::on_tree(tree(args)?, traits, false)?,
+        _ if !args.predictors.is_empty() => {
+            return Err(Failure::input(
+                "--predictors names columns, but there is no table",
+                "Add --tree and --traits, or --series.",
+            ));
+        }
+        _ => {
+            let tree = tree(args)?;
+            let rows = tree.is_tip().into_iter().enumerate().filter(|&(_, is_tip)| is_tip || is_series);
+            let (predictors, key) =
+                (rows.map(|(node, _)| (node, vec![])).collect(), if is_series { "time" } else { "species" });
+            return Ok(Stage {
+                observed: Observed::nothing(tree, is_series, columns),
+                key: key.into(),
+                predictors,
+            });
+        }
+    };
+    let (table, mut rows) = (&placed.table, BTreeMap::new());
+    let sources =
+        args.predictors.iter().map(|name| table.column(name)).collect::<crate::input::Result<Vec<_>>>()?;
+    for (row, node) in placed
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|&(row, _)| sources.iter().all(|&column| !table.is_missing(row, column)))
+    {
+        let cells = || sources.iter().map(|&column| table.text(row, column).to_owned()).collect();
+        node.iter().for_each(|&node| _ = rows.entry(node as usize).or_insert_with(cells));
+    }
+    let key =
+        Some(table.headers()[placed.key].clone()).filter(|key| !key.is_empty()).unwrap_or("species".into());
+    Ok(Stage {
+        observed: Observed::unmeasured(placed, is_series, columns, &args.predictors)?,
+        key,
+        predictors: rows.into_iter().collect(),
+    })
 }
 
 fn tree(args: &SimulateArgs) -> Result<Phylogeny> {
     let generated = match args.source {
         TreeSource { tree: Some(ref path), .. } => return Ok(read_tree(path, args.tree_index)?),
         TreeSource { height: Some(height), .. } => synthetic::balanced(height, args.degree),
+        TreeSource { times: Some(times), .. } => {
+            let named = |tree| Phylogeny { names: (0..times).map(|time| time.to_string()).collect(), ..tree };
+            synthetic::balanced(times - 1, 1).map(named)
+        }
         TreeSource { tips, .. } => tips.and_then(|tips| synthetic::yule(tips, args.seed)),
     };
     generated.ok_or_else(|| {
-        Failure::input(
-            format_args!("that tree has more than the limit of {MOST_NODES} nodes"),
-            "Ask for a smaller one.",
-        )
+        Failure::input(format_args!("that is more than the limit of {MOST_NODES} nodes"), "Ask for fewer.")
     })
 }
 
@@ -124,9 +194,8 @@ fn column_names(given: &[String], implied: usize) -> Result<Vec<String>> {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let values: Vec<_> =
-            self.record.parameters.0.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        writeln!(f, "Simulated {} on {} tips with {}", self.record.model, self.tips, values.join(" "))?;
-        self.files.iter().try_for_each(|file| writeln!(f, "Wrote {file}"))
+        writeln!(f, "Simulated {} rows from {}", self.rows, self.record.model)?;
+        output::write_list(f, "With", self.record.parameters.assignments())?;
+        output::write_list(f, "Wrote", &self.files)
     }
 }

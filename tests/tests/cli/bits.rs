@@ -5,13 +5,17 @@ use rootward_tests::{TUTORIAL, desk, json_of};
 const CORRELATED: &str = "@anole --columns SVL,HL,HLL";
 const SHORT: &str = "--chains 2 --draws 60 --burn-in 300";
 
-/// One job for each route of the likelihood. A pin changes only in a commit that says why.
-fn pinned() -> [(String, [&'static str; 2]); 4] {
+/// One job for each route of the likelihood, and for each process. A pin changes only in a commit that says why.
+fn pinned() -> [(String, [&'static str; 2]); 8] {
     [
         (TUTORIAL.into(), ["087285ecf5a22d31", "a4ec076d88b4e042"]),
         (CORRELATED.into(), ["c57f1f3cbaad9ab6", "6d55056388f9052a"]),
         (format!("{CORRELATED} --noise full"), ["d1ffd7afbbac00a9", "095e78977d668077"]),
         (format!("{CORRELATED} --se FLL,LAM,TL"), ["34adf33696fee520", "059bdd48ce5d2691"]),
+        ("@anole --columns SVL --model ou --noise isotropic".into(), ["P", "P"]),
+        ("@anole --columns SVL,HL --model ou --stationary-root".into(), ["P", "P"]),
+        ("@anole --columns SVL,HL --model eb".into(), ["P", "P"]),
+        ("@anole --columns HL --model lambda --predictors SVL".into(), ["P", "P"]),
     ]
 }
 

@@ -1,9 +1,12 @@
 //! The command line, end to end.
 
 mod bits;
+mod fitting;
 mod likelihood;
+mod models;
 mod refusals;
 mod sampling;
+mod series;
 mod simulation;
 
 /// Three tips, whose covariance under a rate of 1 is [[2, 1, 0], [1, 2, 0], [0, 0, 2]].

@@ -35,6 +35,14 @@ fn mistakes_in_options() {
         ("--fix sigma2=1 --fix root=0", &["nothing to sample"]),
         ("--fix sigma2=0", &["no parameter values"]),
         ("--walk joint --step sigma2=1", &["no positive step for root[1]"]),
+        ("--model lambda --fix lambda=1.5", &["lambda is 1.5", "range"]),
+        ("--model ou --fix alpha=-1", &["alpha is -1"]),
+        ("--model ou --stationary-root --fix root=0", &["stationary"]),
+        ("--stationary-root", &["--model ou"]),
+        ("--model bm,ou", &["compare"]),
+        ("--fix beta=1", &["--predictors"]),
+        ("--predictors se --fix beta[size]=1", &["no such predictor", "\"se\""]),
+        ("--predictors x", &["used twice"]),
         ("--chains 0", &["--chains"]),
         ("--draws 4000000000", &["--thin"]),
         ("--board esp32 --emulate", &["esp32", "stm32f405"]),
@@ -62,7 +70,6 @@ fn mistakes_in_data() {
     desk.write("tree.nwk", TREE.repeat(2)).refuses("sample @ --columns x", &["2 trees", "--tree-index"]);
     desk.write("tree.nwk", "((A:0,B:0):1,C:2);")
         .refuses("sample @ --columns x", &["\"A\" and \"B\"", "--noise"]);
-    desk.write("tree.nwk", "((A:1,B:1):1,C:0);").refuses("sample @ --columns x", &["\"C\"", "root"]);
     desk.write("tree.nwk", TREE);
     desk.write("traits.csv", "name,x\nA,1\nA,2\n")
         .refuses("sample @", &["\"A\" has several rows", "--noise"]);

@@ -1,0 +1,203 @@
+//! Maximum likelihood, with profile intervals.
+
+mod intervals;
+mod restricted;
+
+pub(crate) use intervals::Estimate;
+pub(crate) use restricted::Restricted;
+use rootward_core::Arena;
+use rootward_core::infer::{Chart, Optimiser, Search, Sighting, Target};
+use rootward_core::model::gaussian::TraitLikelihood;
+use rootward_core::model::{Quantity, Shape};
+
+use crate::failure::{Failure, Result};
+use crate::lanes::{Evaluator, Precision};
+use crate::output::Named;
+use crate::parameters::{ParameterTable, Space};
+use crate::problem::Problem;
+
+/// How often profiling may find a higher point, and begin again from there.
+const MOST_ROUNDS: usize = 8;
+/// With more parameters than this, one climb costs as much as a whole search with few.
+const MOST_SWEPT: usize = 40;
+/// Restarts are made until parameters squared, times values, times restarts, reach this.
+const RESTART_BUDGET: usize = 60_000;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FitOptions {
+    pub(crate) intervals: bool,
+    pub(crate) reml: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Fitted<T> {
+    pub(crate) loglik: f64,
+    pub(crate) converged: bool,
+    /// The core's values at the maximum.
+    pub(crate) values: Vec<T>,
+    /// Every free parameter, in the order in which results list them.
+    pub(crate) parameters: Named<Estimate<T>>,
+    pub(crate) derived: Named<Estimate<T>>,
+}
+
+/// A likelihood to maximise, on any number of threads.
+pub(crate) struct Objective<'a, T: Precision> {
+    problem: &'a Problem,
+    likelihood: &'a TraitLikelihood<'a, T>,
+    /// The problem's parameters, less those that are integrated out.
+    pub(crate) table: ParameterTable,
+    integrated: Vec<usize>,
+}
+
+impl<'a, T: Precision> Objective<'a, T> {
+    pub(crate) fn new(problem: &'a Problem, likelihood: &'a TraitLikelihood<'a, T>, reml: bool) -> Self {
+        let mut table = problem.parameters.clone();
+        let integrated = if reml { table.set_aside_intercepts_and_slopes() } else { Vec::new() };
+        Self { problem, likelihood, table, integrated }
+    }
+
+    pub(crate) fn evaluator(&self) -> Evaluator<'a, T> {
+        if self.integrated.is_empty() { T::evaluator(self.likelihood) } else { Box::new(self.restricted()) }
+    }
+
+    fn restricted(&self) -> Restricted<'a, T> {
+        let table = &self.problem.parameters;
+        Restricted::new(
+            T::evaluator(self.likelihood),
+            self.integrated.iter().map(|&index| (table.sharing(index), table.size(index))),
+        )
+    }
+}
+
+pub(crate) fn fit<T: Precision>(
+    problem: &Problem,
+    likelihood: &TraitLikelihood<'_, T>,
+    options: FitOptions,
+) -> Result<Fitted<T>> {
+    let objective = Objective::new(problem, likelihood, options.reml);
+    let (space, sizes) = (objective.table.without_priors().space::<T>()?, objective.table.sizes());
+    let (chart, mut evaluator) = (Chart::new(space.parameters()?, &sizes)?, objective.evaluator());
+    let mut storage = vec![T::zero(); Optimiser::room(&chart, evaluator.batch())];
+    let mut optimiser = Optimiser::new(chart, evaluator.batch(), &mut Arena::new(&mut storage))?;
+
+    let (sweeps, mut seen) = (sweeps(problem, &space), Vec::new());
+    let search = Search { sweeps: &sweeps, restarts: restarts(problem, space.free.len()) };
+    optimiser.maximise(&mut *evaluator, search, &mut |own| seen.push((own.point.to_vec(), own.log_likelihood, own.held))).map_err(|error| match error {
+        rootward_core::Error::NoStart => Failure::input(
+            "no parameter values were found at which the data are possible",
+            "Check the values of --fix. With --reml, no predictor may be constant or follow from the others.",
+        ),
+        error => error.into(),
+    })?;
+
+    let aims = intervals::Aims::new(problem, &space, &objective.integrated);
+    // Profiles also search, which coupled traits need; so where they are cheap they are always made.
+    let profiles =
+        options.intervals || has_rotated_maxima(problem) && affordable(problem, space.free.len()) > 0;
+    let mut ends = None;
+    for _ in (0..MOST_ROUNDS).filter(|_| profiles) {
+        let summit = optimiser.summit();
+        if !summit.converged {
+            break;
+        }
+        let sightings: Vec<_> = seen
+            .iter()
+            .map(|&(ref point, log_likelihood, held)| Sighting { point, log_likelihood, held })
+            .collect();
+        match aims.profile(&objective, chart, summit, &sightings)? {
+            Ok(found) => {
+                ends = Some(found);
+                break;
+            }
+            Err(higher) => {
+                seen.push((summit.point().to_vec(), summit.log_likelihood, None));
+                higher.iter().for_each(|point| optimiser.climb_from(&mut *evaluator, point));
+            }
+        }
+    }
+
+    let converged = optimiser.summit().converged
+        && ends.is_some() == profiles
+        && !matches_exactly(problem, optimiser.values());
+    let (loglik, mut values) = (optimiser.summit().log_likelihood.to_f64(), optimiser.values().to_vec());
+    settle_on_bounds(&objective.table, &mut *evaluator, &mut values);
+    let errors = if objective.integrated.is_empty() {
+        Vec::new()
+    } else {
+        objective.restricted().estimate(&mut values)
+    };
+    let (parameters, derived) =
+        aims.estimates(&values, ends.filter(|_| options.intervals), options.intervals.then_some(&errors));
+    Ok(Fitted { loglik, converged, values, parameters, derived })
+}
+
+/// The free parameters that are known to have local maxima.
+fn sweeps<T: Precision>(problem: &Problem, space: &Space<T>) -> Vec<usize> {
+    let noisy = problem.model.noise_shape != Shape::Absent || !problem.observed.errors.is_empty();
+    let feared = |quantity| match quantity {
+        Quantity::Pull | Quantity::Decline | Quantity::Fraction | Quantity::Variance => true,
+        _ => quantity == Quantity::Rate && noisy,
+    };
+    let swept = space
+        .free
+        .iter()
+        .filter(|free| space.free.len() <= MOST_SWEPT && feared(problem.parameters.quantity(free.index)));
+    swept.map(|free| free.place).collect()
+}
+
+/// Sweeps see along one parameter at a time. Maxima of coupled traits also differ by a rotation.
+fn has_rotated_maxima(problem: &Problem) -> bool {
+    problem.model.is_correlated()
+        && (problem.model.process.pulls() || problem.model.noise_shape != Shape::Absent)
+}
+
+/// The restarts that take no time worth noticing.
+fn affordable(problem: &Problem, free: usize) -> u32 {
+    (RESTART_BUDGET / (free * free * problem.observed.cells()).max(1)).min(12) as u32
+}
+
+fn restarts(problem: &Problem, free: usize) -> u32 {
+    match has_rotated_maxima(problem) {
+        true if free <= MOST_SWEPT => 12 + 2 * affordable(problem, free),
+        true => 2,
+        false => affordable(problem, free),
+    }
+}
+
+/// Whether a trait has been left no variance, so that only rounding has stopped the climb.
+fn matches_exactly<T: Precision>(problem: &Problem, values: &[T]) -> bool {
+    let (model, table) = (&problem.model, &problem.parameters);
+    let vanishes = |index: &usize| values[*index].to_f64() < T::EPSILON.to_f64() * 1e-3 * table.size(*index);
+    (0..problem.observed.columns.len()).any(|column| {
+        let variances = [model.rate(), model.noise()].map(|span| span.index(column, column));
+        let exact =
+            problem.observed.errors.get(column).is_none_or(|errors| errors.iter().all(|&error| error == 0.0));
+        exact
+            && variances.iter().flatten().all(vanishes)
+            && variances.iter().flatten().any(|&index| table.is_free(index))
+    })
+}
+
+/// A climb comes within rounding of a bound, and people expect to read the bound itself.
+fn settle_on_bounds<T: Precision>(table: &ParameterTable, likelihood: &mut dyn Target<T>, values: &mut [T]) {
+    let top = likelihood.log_density(values);
+    for index in 0..values.len() {
+        let (value, (lower, upper)) = (values[index].to_f64(), table.estimated_bounds(index));
+        let near = |bound: &f64| {
+            value != *bound && (value - bound).abs() < T::EPSILON.sqrt().to_f64() * table.size(index)
+        };
+        if let Some(bound) = [lower, upper].into_iter().find(near).filter(|_| table.is_free(index)) {
+            let mut settled = values.to_vec();
+            table.put_on_bound(index, T::from_f64(bound), &mut settled);
+            if likelihood.log_density(&settled) >= top - (T::one() + top.abs()) * T::EPSILON * T::of(1e3) {
+                values.copy_from_slice(&settled);
+            }
+        }
+    }
+}
+
+/// AIC, and AICc for a sample of this many `values`. That is infinite if they are too few.
+pub(crate) fn criteria(loglik: f64, parameters: usize, values: usize) -> (f64, f64) {
+    let (count, aic) = (parameters as f64, 2.0 * (parameters as f64 - loglik));
+    (aic, aic + 2.0 * count * (count + 1.0) / values.saturating_sub(parameters + 1) as f64)
+}

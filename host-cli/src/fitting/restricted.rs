@@ -1,0 +1,117 @@
+//! The restricted likelihood: intercepts and slopes integrated out under a flat prior.
+//!
+//! The log-likelihood is exactly quadratic in them, so differences of any length give its peak and
+//! its curvature, for every model alike.
+
+use rootward_core::infer::Target;
+use rootward_core::math::Real;
+use rootward_core::math::slices::{Square, add_scaled, dot};
+
+use crate::lanes::Evaluator;
+
+/// A likelihood that ignores the values of the parameters that it integrates out.
+pub(crate) struct Restricted<'m, T> {
+    likelihood: Evaluator<'m, T>,
+    /// For each of those, the indices of the values that move with it.
+    indices: Vec<Vec<usize>>,
+    sizes: Vec<T>,
+}
+
+/// The quadratic: at the offset `centre` + Σ z_k `axes`_k it is `height` - z²/2.
+struct Peak<T> {
+    centre: Vec<T>,
+    /// One a row, and 0 after the diagonal.
+    axes: Vec<Vec<T>>,
+    height: T,
+}
+
+impl<'m, T: Real> Restricted<'m, T> {
+    pub(super) fn new(
+        likelihood: Evaluator<'m, T>,
+        parameters: impl Iterator<Item = (Vec<usize>, f64)>,
+    ) -> Self {
+        let (indices, sizes) = parameters.map(|(indices, size)| (indices, T::from_f64(size))).unzip();
+        Self { likelihood, indices, sizes }
+    }
+
+    /// Moves the integrated parameters among `values` to their best. Returns their standard errors.
+    pub(super) fn estimate(&mut self, values: &mut [T]) -> Vec<f64> {
+        let peak = self.peak(values);
+        self.displace(values, &peak.centre);
+        (0..self.sizes.len())
+            .map(|i| peak.axes.iter().map(|axis| (axis[i] * axis[i]).to_f64()).sum::<f64>().sqrt())
+            .collect()
+    }
+
+    fn displace(&self, values: &mut [T], by: &[T]) {
+        for (indices, &distance) in self.indices.iter().zip(by) {
+            indices.iter().for_each(|&index| values[index] += distance);
+        }
+    }
+
+    /// The first round finds the peak roughly. The second, about it and in its own axes, loses no
+    /// digits to predictors that are nearly collinear or far from zero.
+    fn peak(&mut self, values: &[T]) -> Peak<T> {
+        let count = self.sizes.len();
+        let axis = |k: usize| (0..count).map(|i| if i == k { self.sizes[k] } else { T::zero() }).collect();
+        let mut peak =
+            Peak { centre: vec![T::zero(); count], axes: (0..count).map(axis).collect(), height: T::NAN };
+        self.refine(values, &mut peak);
+        self.refine(values, &mut peak);
+        peak
+    }
+
+    fn refine(&mut self, values: &[T], peak: &mut Peak<T>) {
+        let count = self.sizes.len();
+        let pairs = || (0..count).flat_map(|i| (0..i).map(move |j| (i, j)));
+        let (mut points, one) = (Vec::new(), T::one());
+        let mut probe = |steps: &[(usize, T)]| {
+            let mut offset = peak.centre.clone();
+            steps.iter().for_each(|&(axis, length)| add_scaled(&mut offset, length, &peak.axes[axis]));
+            points.extend_from_slice(values);
+            let start = points.len() - values.len();
+            self.displace(&mut points[start..], &offset);
+        };
+        probe(&[]);
+        (0..count).for_each(|i| probe(&[(i, one)]));
+        (0..count).for_each(|i| probe(&[(i, -one)]));
+        pairs().for_each(|(i, j)| probe(&[(i, one), (j, one)]));
+        let mut heights = vec![T::zero(); points.len() / values.len()];
+        self.likelihood.log_densities(&points, &mut heights);
+
+        let (middle, ahead, behind) = (heights[0], &heights[1..=count], &heights[count + 1..=2 * count]);
+        let mut storage = vec![T::zero(); count * count];
+        let mut curvature = Square::new(&mut storage, count);
+        (0..count).for_each(|i| curvature.set(i, i, (middle - ahead[i]) + (middle - behind[i])));
+        for ((i, j), &height) in pairs().zip(&heights[2 * count + 1..]) {
+            curvature.set(i, j, (ahead[i] - middle) + (ahead[j] - height));
+        }
+        curvature.cholesky();
+        let mut slope: Vec<T> = (0..count).map(|i| T::of(0.5) * (ahead[i] - behind[i])).collect();
+        curvature.solve_lower(&mut slope);
+        for coordinate in 0..count {
+            let mut across: Vec<T> = peak.axes.iter().map(|axis| axis[coordinate]).collect();
+            curvature.solve_lower(&mut across);
+            peak.axes.iter_mut().zip(&across).for_each(|(axis, &value)| axis[coordinate] = value);
+            peak.centre[coordinate] += dot(&across, &slope);
+        }
+        // An axis this long is a direction that the data do not see, in which the integral diverges.
+        let seen = (0..count).all(|i| peak.axes[i][i] < self.sizes[i] / (T::of(100.0) * T::EPSILON.sqrt()));
+        peak.height = if seen { middle + T::of(0.5) * dot(&slope, &slope) } else { T::NAN };
+    }
+}
+
+impl<T: Real> Target<T> for Restricted<'_, T> {
+    fn dimension(&self) -> usize {
+        self.likelihood.dimension()
+    }
+
+    fn log_density(&mut self, values: &[T]) -> T {
+        let Peak { axes, height, .. } = self.peak(values);
+        let root_of_two_pi = T::of(std::f64::consts::TAU).sqrt();
+        axes.iter()
+            .enumerate()
+            .fold(height, |sum, (i, axis)| sum + (root_of_two_pi * axis[i]).ln())
+            .or_impossible()
+    }
+}

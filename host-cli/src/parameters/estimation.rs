@@ -1,0 +1,116 @@
+//! What a fit asks of the parameters.
+
+use rootward_core::math::Real;
+use rootward_core::model::{Quantity, Shape};
+
+use super::ParameterTable;
+use super::table::Setting;
+
+impl ParameterTable {
+    pub(crate) fn name(&self, index: usize) -> &str {
+        &self.elements[index].name
+    }
+
+    pub(crate) fn quantity(&self, index: usize) -> Quantity {
+        self.elements[index].quantity
+    }
+
+    /// What the core measures it from.
+    pub(crate) fn origin(&self, index: usize) -> f64 {
+        self.elements[index].origin
+    }
+
+    /// A typical size, in the data's units.
+    pub(crate) fn size(&self, index: usize) -> f64 {
+        self.elements[index].size
+    }
+
+    pub(crate) fn is_free(&self, index: usize) -> bool {
+        self.elements[index].is_free()
+    }
+
+    pub(crate) fn has_default_prior(&self, index: usize) -> bool {
+        matches!(self.elements[index].setting, Setting::Open)
+            && self.matrix_priors.iter().flatten().count() == 0
+    }
+
+    pub(crate) fn has_free(&self) -> bool {
+        self.elements.iter().any(|element| element.is_free())
+    }
+
+    pub(crate) fn estimated_bounds(&self, index: usize) -> (f64, f64) {
+        self.elements[index].estimated_bounds()
+    }
+
+    /// `index`, and the elements that are tied to it.
+    pub(crate) fn sharing(&self, index: usize) -> Vec<usize> {
+        let shares = |&other: &usize| {
+            other == index || matches!(self.elements[other].setting, Setting::Tied(source) if source == index)
+        };
+        (0..self.elements.len()).filter(shares).collect()
+    }
+
+    /// The sizes that a [`Chart`](rootward_core::infer::Chart) takes.
+    pub(crate) fn sizes<T: Real>(&self) -> Vec<T> {
+        let mut sizes: Vec<T> = self.elements.iter().map(|element| T::from_f64(element.typical())).collect();
+        for declaration in
+            self.names.declarations.iter().filter(|declaration| declaration.span.shape == Shape::Symmetric)
+        {
+            for cell in super::lookup::cells(declaration) {
+                sizes[cell.index] = sizes[declaration.span.start + cell.column];
+            }
+        }
+        sizes
+    }
+
+    /// The same table, in which no prior narrows a bound.
+    pub(crate) fn without_priors(&self) -> Self {
+        let mut table = Self { matrix_priors: vec![None; self.matrix_priors.len()], ..self.clone() };
+        table
+            .elements
+            .iter_mut()
+            .filter(|element| element.is_free())
+            .for_each(|element| element.setting = Setting::Open);
+        table
+    }
+
+    /// Fixes the free intercepts and slopes at their origins, and returns their indices. The
+    /// intercept is `root`; or `theta`, where the root follows that.
+    pub(crate) fn set_aside_intercepts_and_slopes(&mut self) -> Vec<usize> {
+        let intercepts = self.span("root").or(self.span("theta")).map_or(0..0, |span| span.start..span.end());
+        let is_linear = |index: &usize| {
+            intercepts.contains(index) || matches!(self.quantity(*index), Quantity::Slope { .. })
+        };
+        let is_location = |index: usize| {
+            matches!(self.quantity(index), Quantity::Location | Quantity::Slope { .. } | Quantity::Velocity)
+        };
+        let wanted = |&index: &usize| {
+            self.is_free(index)
+                && self.sharing(index).iter().any(is_linear)
+                && self.sharing(index).into_iter().all(is_location)
+        };
+        let indices: Vec<usize> = (0..self.elements.len()).filter(wanted).collect();
+        for &index in &indices {
+            self.elements[index].setting = Setting::Fixed(self.elements[index].origin);
+        }
+        indices
+    }
+
+    /// Sets the element at `index`, and all that must follow it, to its `bound`. A variance of 0
+    /// takes its covariances with it.
+    pub(crate) fn put_on_bound<T: Real>(&self, index: usize, bound: T, values: &mut [T]) {
+        let matrices = self
+            .names
+            .declarations
+            .iter()
+            .map(|declaration| declaration.span)
+            .filter(|span| span.shape == Shape::Symmetric);
+        let row = matrices.filter(|span| (span.start..span.start + span.columns).contains(&index));
+        let row = row.flat_map(|span| {
+            (0..span.columns).filter_map(move |column| span.index(index - span.start, column))
+        });
+        for own in row.chain([index]).filter(|&own| self.is_free(own)) {
+            self.sharing(own).into_iter().for_each(|shared| values[shared] = bound);
+        }
+    }
+}

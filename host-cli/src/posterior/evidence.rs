@@ -1,0 +1,161 @@
+//! The marginal likelihood, by bridge sampling (Meng and Wong 1996, Statistica Sinica 6:831).
+//!
+//! Priors are known only up to constants, which truncation and fixed elements of a matrix would
+//! make hard to find. So the same estimator runs with the likelihood off, and the constants cancel.
+
+use rayon::prelude::*;
+use rootward_core::Arena;
+use rootward_core::infer::{self, Target};
+use rootward_core::math::Real;
+use rootward_core::math::slices::{Square, dot};
+use rootward_core::random::{Purpose, Stream};
+
+use super::sampling::{Keep, sample};
+use super::{Posterior, Sampled};
+use crate::diagnostics::Summary;
+use crate::failure::Result;
+use crate::lanes::Precision;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LogEvidence {
+    pub(crate) value: f64,
+    /// Its Monte Carlo standard error.
+    pub(crate) error: f64,
+    pub(crate) converged: bool,
+}
+
+impl<T: Precision> Posterior<'_, T> {
+    /// The priors must be proper.
+    pub(crate) fn log_evidence(mut self) -> Result<LogEvidence> {
+        let posterior = self.log_integral()?;
+        self.forget_data();
+        // Other streams, so that the two errors are independent.
+        self.settings.seed = !self.settings.seed;
+        let prior = self.log_integral()?;
+        let error = (posterior.error * posterior.error + prior.error * prior.error).sqrt();
+        Ok(LogEvidence {
+            value: posterior.value - prior.value,
+            error,
+            converged: posterior.converged && prior.converged,
+        })
+    }
+
+    /// Half of each chain shapes a normal, and the other half is bridged to it.
+    fn log_integral(&self) -> Result<LogEvidence> {
+        let mut storage = Vec::new();
+        let (job, likelihood) = (self.job(0)?, self.problem.likelihood(&self.arranged, &mut storage)?);
+        let Sampled { points, draws, converged, .. } =
+            sample(&job, &likelihood, &self.space, self.goal, Keep::DrawsAndPoints)?;
+        let (size, half) = (self.space.free.len(), draws as usize / 2);
+        if half == 0 {
+            return Ok(LogEvidence { value: f64::NAN, error: f64::NAN, converged });
+        }
+        let normal = Normal::fit(points.iter().flat_map(|chain| chain.chunks(size + 1).take(half)), size);
+
+        // For both kinds of point, the logarithm of the target's density over the normal's.
+        let ratio = |state: &[f64]| state[size] - normal.log_density(&state[..size]);
+        let visited: Vec<Vec<f64>> =
+            points.iter().map(|chain| chain.chunks(size + 1).skip(half).map(ratio).collect()).collect();
+        let propose = |(chain, visited): (usize, &Vec<f64>)| -> Result<Vec<f64>> {
+            let (mut evaluator, mut stream) = (
+                T::evaluator(&likelihood),
+                Stream::new(job.settings.seed, chain as u32, Purpose::Simulation),
+            );
+            let mut storage = vec![T::zero(); job.parameters.posterior_room(evaluator.batch())];
+            let mut target =
+                infer::Posterior::new(job.parameters, &mut *evaluator, &mut Arena::new(&mut storage))?;
+            let proposed: Vec<f64> = visited.iter().flat_map(|_| normal.draw(&mut stream)).collect();
+            let mut densities = vec![T::zero(); visited.len()];
+            target
+                .log_densities(&proposed.iter().map(|&x| T::from_f64(x)).collect::<Vec<_>>(), &mut densities);
+            Ok(proposed
+                .chunks(size)
+                .zip(densities)
+                .map(|(point, density)| density.to_f64() - normal.log_density(point))
+                .collect())
+        };
+        let proposed = visited.par_iter().enumerate().map(propose).collect::<Result<Vec<_>>>()?.concat();
+        let (value, error) = bridge(&visited, &proposed);
+        Ok(LogEvidence { value, error, converged })
+    }
+}
+
+/// The optimal bridge, and its error as Frühwirth-Schnatter (2004) gives it.
+fn bridge(visited: &[Vec<f64>], proposed: &[f64]) -> (f64, f64) {
+    let mean = |terms: &[f64]| terms.iter().sum::<f64>() / terms.len() as f64;
+    let start = Summary::of(visited);
+    // Correlated draws count for less than the independent ones.
+    let worth = (start.ess_bulk / proposed.len() as f64).min(1.0);
+    let terms = |value: f64| {
+        let of_visited = |chain: &Vec<f64>| {
+            chain.iter().map(|ratio| 1.0 / (worth * Real::exp(ratio - value) + 1.0)).collect()
+        };
+        let of_proposed = proposed.iter().map(|ratio| 1.0 / (worth + Real::exp(value - ratio)));
+        (visited.iter().map(of_visited).collect::<Vec<Vec<f64>>>(), of_proposed.collect::<Vec<_>>())
+    };
+    let mut value = start.median;
+    for _ in 0..200 {
+        let (visited, proposed) = terms(value);
+        let change = Real::ln(mean(&proposed) / mean(&visited.concat()));
+        value += change;
+        if !(change.abs() > 1e-9) {
+            break;
+        }
+    }
+    let (visited, proposed) = terms(value);
+    let (visited, middle) = (Summary::of(&visited), mean(&proposed));
+    let spread = proposed.iter().map(|term| (term / middle - 1.0) * (term / middle - 1.0)).sum::<f64>()
+        / proposed.len() as f64;
+    (
+        value,
+        (spread / proposed.len() as f64 + (visited.mcse / visited.mean) * (visited.mcse / visited.mean))
+            .sqrt(),
+    )
+}
+
+/// A multivariate normal.
+struct Normal {
+    mean: Vec<f64>,
+    /// The Cholesky factor of the covariance, row by row.
+    factor: Vec<f64>,
+    log_constant: f64,
+}
+
+impl Normal {
+    /// To the first `size` numbers of each of `points`.
+    fn fit<'a>(points: impl Iterator<Item = &'a [f64]> + Clone, size: usize) -> Self {
+        let count = points.clone().count() as f64;
+        let mean: Vec<f64> =
+            (0..size).map(|i| points.clone().map(|point| point[i]).sum::<f64>() / count).collect();
+        let mut factor = vec![0.0; size * size];
+        for point in points {
+            for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+                factor[i * size + j] += (point[i] - mean[i]) * (point[j] - mean[j]) / count;
+            }
+        }
+        Square::new(&mut factor, size).cholesky();
+        let log_constant = factor
+            .iter()
+            .step_by(size + 1)
+            .map(|pivot| -Real::ln(pivot * std::f64::consts::TAU.sqrt()))
+            .sum();
+        Self { mean, factor, log_constant }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = (&[f64], &f64)> {
+        self.factor.chunks(self.mean.len()).zip(&self.mean)
+    }
+
+    fn draw(&self, stream: &mut Stream) -> Vec<f64> {
+        let z: Vec<f64> = self.mean.iter().map(|_| stream.normal()).collect();
+        self.rows().map(|(row, mean)| mean + dot(row, &z)).collect()
+    }
+
+    fn log_density(&self, point: &[f64]) -> f64 {
+        let mut z = Vec::with_capacity(point.len());
+        for ((row, mean), value) in self.rows().zip(point) {
+            z.push((value - mean - dot(row, &z)) / row[z.len()]);
+        }
+        self.log_constant - 0.5 * dot(&z, &z)
+    }
+}

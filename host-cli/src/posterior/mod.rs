@@ -1,0 +1,147 @@
+//! A problem's posterior: its job, its draws, and what is computed from them.
+
+mod evidence;
+mod mixture;
+mod sampling;
+mod start;
+
+pub(crate) use evidence::LogEvidence;
+pub(crate) use mixture::Mixture;
+use rayon::prelude::*;
+use rootward_core::infer::Adaptive;
+use rootward_core::job::{Job, Moves, Settings};
+pub(crate) use sampling::Sampled;
+use sampling::{Goal, Keep, sample};
+
+use crate::cli::{RunArgs, Walk};
+use crate::diagnostics::{MOST_RHAT, Summary};
+use crate::failure::{Failure, Result};
+use crate::fitting::{FitOptions, fit};
+use crate::lanes::Precision;
+use crate::output::Named;
+use crate::parameters::Space;
+use crate::problem::{Arranged, Derived, Problem};
+
+/// All that a [`Job`] borrows.
+#[derive(Debug)]
+pub(crate) struct Posterior<'p, T: Precision> {
+    problem: &'p Problem,
+    arranged: Arranged<T>,
+    pub(crate) space: Space<T>,
+    steps: Vec<T>,
+    pub(crate) settings: Settings,
+    goal: Goal,
+}
+
+impl<'p, T: Precision> Posterior<'p, T> {
+    pub(crate) fn new(problem: &'p Problem, args: &RunArgs) -> Result<Self> {
+        let (arranged, mut space) = (problem.arrange::<T>()?, problem.parameters.space::<T>()?);
+        let free = space.free.len();
+        if free == 0 {
+            return Err(Failure::input(
+                "every parameter is fixed, so there is nothing to sample",
+                "Leave out a --fix, or use `loglik` or `states`.",
+            ));
+        }
+        problem.check_posterior_exists()?;
+        let goal = Goal::new(args, free)?;
+        start::straighten(&mut space, problem, arranged.data().times);
+        let mut widths = None;
+        if args.from_fit {
+            let options = FitOptions { intervals: true, reml: false };
+            widths = Some(start::from_fit(
+                &mut space,
+                &fit(problem, &problem.likelihood(&arranged, &mut Vec::new())?, options)?,
+            )?);
+        }
+        let (moves, together) = match args.walk {
+            None => (Moves::Adaptive, 0),
+            Some(Walk::Joint) => (Moves::Joint, free),
+            Some(Walk::Single) => (Moves::OneAtATime, 1),
+        };
+        // The best step for a normal target is 2.38 standard deviations, shared among the coordinates that move.
+        let fitted = widths.map(|widths: Vec<f64>| {
+            widths.iter().map(|width| 2.38 * width / (together as f64).sqrt()).collect()
+        });
+        let steps =
+            if args.walk.is_some() { problem.parameters.steps(&args.step, fitted)? } else { Vec::new() };
+        let burn_in = args.burn_in.unwrap_or(Adaptive::<T>::burn_in(free));
+        let settings =
+            Settings { seed: args.seed, chains: args.chains, draws: 0, burn_in, thin: args.thin, moves };
+        Ok(Self { problem, arranged, space, steps, settings, goal })
+    }
+
+    /// Switches the likelihood off, which leaves the prior.
+    pub(crate) fn forget_data(&mut self) {
+        self.arranged = Arranged::empty(self.arranged.route);
+        self.space.stand_upright();
+    }
+
+    /// The job with this many draws a chain.
+    pub(crate) fn job(&self, draws: u32) -> Result<Job<'_, T>> {
+        Ok(Job {
+            settings: Settings { draws, ..self.settings },
+            parameters: self.space.parameters()?,
+            centre: &self.space.centre,
+            spread: &self.space.spread,
+            steps: &self.steps,
+            model: self.problem.model,
+            route: self.arranged.route,
+            data: self.arranged.data(),
+        })
+    }
+
+    pub(crate) fn sample(&self) -> Result<Sampled<T>> {
+        sample(
+            &self.job(0)?,
+            &self.problem.likelihood(&self.arranged, &mut Vec::new())?,
+            &self.space,
+            self.goal,
+            Keep::Draws,
+        )
+    }
+
+    /// The core's values at each draw of one chain, end to end.
+    pub(crate) fn values(&self, draws: &[T]) -> Result<Vec<T>> {
+        let (parameters, free, all) =
+            (self.space.parameters()?, self.space.free.len(), self.problem.model.values());
+        let mut values = vec![T::zero(); draws.len() / free * all];
+        draws
+            .chunks(free)
+            .zip(values.chunks_mut(all))
+            .for_each(|(draw, values)| parameters.complete(draw, values));
+        Ok(values)
+    }
+
+    pub(crate) fn derived(&self, sampled: &Sampled<T>) -> Result<Named<Summary>> {
+        let derived = self.problem.derived();
+        let chains = sampled
+            .chains
+            .iter()
+            .filter(|_| !derived.is_empty())
+            .map(|draws| self.values(draws))
+            .collect::<Result<Vec<_>>>()?;
+        let summarise = |derived: &Derived| {
+            let of_chain = |values: &Vec<T>| {
+                values
+                    .chunks(self.problem.model.values())
+                    .map(|values| derived.shown(derived.source(values).to_f64()))
+                    .collect()
+            };
+            (derived.name.clone(), Summary::of(&chains.iter().map(of_chain).collect::<Vec<_>>()))
+        };
+        Ok(Named(derived.par_iter().map(summarise).collect()))
+    }
+
+    /// What to tell the user of a run that has not converged.
+    pub(crate) fn shortfall(&self) -> String {
+        let remedy = match self.goal.is_fixed() {
+            true => "Raise --draws, or leave it out.",
+            false => "Fix a parameter that the data cannot tell, or give it a firmer prior.",
+        };
+        format!(
+            "Not converged: some R-hat is above {MOST_RHAT}, or some bulk ESS is below {}. {remedy}",
+            self.goal.ess
+        )
+    }
+}
