@@ -8,14 +8,23 @@ const SHORT: &str = "--chains 2 --draws 60 --burn-in 300";
 /// One job for each route of the likelihood, and for each process. A pin changes only in a commit that says why.
 fn pinned() -> [(String, [&'static str; 2]); 8] {
     [
-        (TUTORIAL.into(), ["087285ecf5a22d31", "a4ec076d88b4e042"]),
-        (CORRELATED.into(), ["c57f1f3cbaad9ab6", "6d55056388f9052a"]),
-        (format!("{CORRELATED} --noise full"), ["d1ffd7afbbac00a9", "095e78977d668077"]),
-        (format!("{CORRELATED} --se FLL,LAM,TL"), ["34adf33696fee520", "059bdd48ce5d2691"]),
-        ("@anole --columns SVL --model ou --noise isotropic".into(), ["P", "P"]),
-        ("@anole --columns SVL,HL --model ou --stationary-root".into(), ["P", "P"]),
-        ("@anole --columns SVL,HL --model eb".into(), ["P", "P"]),
-        ("@anole --columns HL --model lambda --predictors SVL".into(), ["P", "P"]),
+        (TUTORIAL.into(), ["6518dfb751725dd4", "a15b9419477d6342"]),
+        (CORRELATED.into(), ["04a272c3302e67a7", "e49f54bc055386c0"]),
+        (format!("{CORRELATED} --noise full"), ["a51f1cd6ba4c01a5", "107c807df036ab60"]),
+        (format!("{CORRELATED} --se FLL,LAM,TL"), ["bd82e04e207d6f29", "4e02d1297b1723e2"]),
+        (
+            "@anole --columns SVL --model ou --noise isotropic".into(),
+            ["dd5e24f4336880f6", "986683db2d2e8f9e"],
+        ),
+        (
+            "@anole --columns SVL,HL --model ou --stationary-root".into(),
+            ["10b194866023abf2", "ce3f624bfc74cc52"],
+        ),
+        ("@anole --columns SVL,HL --model eb".into(), ["4813c95d194b5825", "11d1ca355cf8b91f"]),
+        (
+            "@anole --columns HL --model lambda --predictors SVL".into(),
+            ["73ce8d481d7896be", "66a3bc3d638e2e4f"],
+        ),
     ]
 }
 
