@@ -28,7 +28,7 @@ pub enum Error {
     },
     /// A prior's arguments are outside their range, or it leaves the parameter no value.
     Prior,
-    /// A parameter is tied to or leans on one that is missing, or that has no value yet when it is needed.
+    /// A parameter is tied to or kept above one that is missing, or that has no value yet when it is needed.
     Tie {
         /// The tied parameter's index.
         parameter: usize,

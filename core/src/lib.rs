@@ -1,4 +1,4 @@
-//! Bayesian inference for stochastic processes on trees, without `std`, allocation or panics.
+//! Bayesian inference for stochastic processes on trees and along tracks, without `std`, allocation or panics.
 //!
 //! The same code runs on a desktop and on a Cortex-M, in `f32` or `f64`, and a seeded run gives the
 //! same bits on both. Algorithms work on storage that the caller lends through an [`Arena`].
@@ -12,11 +12,12 @@
 //! | [`infer`] | Targets, parameters and priors, Metropolis-Hastings |
 //! | [`tree`] | Topology, sweeps, and the order in which a likelihood merges subtrees |
 //! | [`bffg`] | Backward filtering and forward guiding with linear Gaussian edges |
+//! | [`track`] | MSD curves, and the likelihood of Gaussian particle tracks |
 //! | [`model`] | Named models, with their parameters and their fast likelihoods |
 //! | [`job`] | Data, model, priors and settings as one value; its run and its digest |
 //!
 //! To sample a density of your own, start at [`infer::Adaptive`]. To compute on a tree, start at
-//! [`tree::Tree`] and [`bffg::LinearTree`].
+//! [`tree::Tree`] and [`bffg::LinearTree`]. For tracks, start at [`track::Tracks`].
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -30,6 +31,7 @@ pub mod job;
 pub mod math;
 pub mod model;
 pub mod random;
+pub mod track;
 pub mod tree;
 
 pub use arena::Arena;

@@ -16,6 +16,8 @@ mod parameters;
 mod posterior;
 mod problem;
 pub mod synthetic;
+mod tracks;
+mod traits;
 mod verbs;
 
 use std::process::ExitCode;

@@ -10,6 +10,10 @@ use tempfile::TempDir;
 pub const TUTORIAL: &str = "@gaussian_tree --columns x,y --cov isotropic --fix root=0 --fix noise=0.01 \
                             --prior sigma2=inv_gamma(3,2)";
 
+/// Writes `sim/tracks.csv`: short tracks with gaps, blur and noise.
+pub const SIMULATE_TRACKS: &str = "simulate --frames 16 --track-count 9 --exposure 0.5 --missing 0.3 \
+                                   --fix gamma=1 --fix alpha=0.8 --fix noise=0.1 --out sim";
+
 /// The root of the checkout.
 pub fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")

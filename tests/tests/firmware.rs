@@ -1,6 +1,6 @@
 //! The same job on the desktop and on emulated boards.
 
-use rootward_tests::{TUTORIAL, desk, json_of, number};
+use rootward_tests::{SIMULATE_TRACKS, TUTORIAL, desk, json_of, number};
 use serde_json::Value;
 
 const ANOLE: &str = "@anole --columns SVL,HL";
@@ -60,5 +60,15 @@ fn the_small_image_keeps_its_budget_and_runs_on_a_cortex_m0() {
         assert!(number(&device["flash_bytes"]) <= 32.0 * 1024.0, "{device}");
         assert!(number(&device["ram_bytes"]) + number(&device["stack_bytes"]) <= 8.0 * 1024.0, "{device}");
         assert!(number(&device["instructions_per_step"]) > 1000.0, "{device}");
+    }
+}
+
+#[test]
+fn tracks_agree_too() {
+    let desk = desk!();
+    desk.text(SIMULATE_TRACKS, 0);
+    let tracks = format!("--tracks {} --exposure 0.5", desk.path("sim/tracks.csv").display());
+    for model in ["--precision f32", "--model two-locus-rouse --populations 2"] {
+        on_board("stm32f405", &format!("{tracks} {model} --chains 1 --burn-in 60 --draws 20"), 3);
     }
 }

@@ -1,6 +1,6 @@
 //! The normalising constant of a filter.
 
-use crate::math::{Lanes, Product, Real};
+use crate::math::{Lanes, Product, Real, Sum};
 
 /// ln 2π.
 pub(crate) const LN_TWO_PI: f64 = 1.837_877_066_409_345_6;
@@ -9,18 +9,16 @@ pub(crate) const LN_TWO_PI: f64 = 1.837_877_066_409_345_6;
 #[derive(Clone, Copy)]
 pub struct Evidence<L: Lanes> {
     variances: Product<L>,
-    /// Squares are summed in short runs, and the runs with compensation. A plain `f32` sum over a
-    /// large tree would be noisier than the differences that a sampler has to see.
+    /// Squares are summed plainly in short runs, which is fast, and the runs with care.
     run: L,
-    squares: L,
-    lost: L,
+    squares: Sum<L>,
 }
 
 impl<L: Lanes> Evidence<L> {
     /// No residual yet.
     #[inline(always)]
     pub fn new() -> Self {
-        Self { variances: Product::new(), run: L::zero(), squares: L::zero(), lost: L::zero() }
+        Self { variances: Product::new(), run: L::zero(), squares: Sum::new() }
     }
 
     /// Adds a residual, given its variance and its square divided by that variance.
@@ -28,9 +26,7 @@ impl<L: Lanes> Evidence<L> {
     pub fn add(&mut self, variance: L, standardised_square: L) {
         self.run += standardised_square;
         if self.variances.times(variance) {
-            let run = self.run + self.lost;
-            let squares = self.squares + run;
-            (self.run, self.squares, self.lost) = (L::zero(), squares, run - (squares - self.squares));
+            self.squares.add(core::mem::replace(&mut self.run, L::zero()));
         }
     }
 
@@ -45,7 +41,7 @@ impl<L: Lanes> Evidence<L> {
     pub fn log_density_of_columns(&self, columns: usize) -> L {
         let count = |count| L::splat(L::Real::from_count(count));
         let normaliser = self.variances.ln() + count(self.variances.factors()) * L::of(LN_TWO_PI);
-        L::of(-0.5) * (count(columns) * normaliser + (self.squares + (self.run + self.lost)))
+        L::of(-0.5) * (count(columns) * normaliser + self.squares.plus(self.run))
     }
 }
 

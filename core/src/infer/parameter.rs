@@ -17,19 +17,6 @@ pub(super) enum Role {
     Correlated = 3,
 }
 
-/// How a parameter's coordinate is shifted by the value x of an earlier parameter.
-// These numbers are part of the job format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
-#[repr(u8)]
-pub enum Lean {
-    /// It is not.
-    None = 0,
-    /// By a factor times x.
-    Linear = 1,
-    /// By ln(1 + a factor times x).
-    Logarithmic = 2,
-}
-
 /// One number of a model.
 ///
 /// A free parameter is sampled on an unconstrained coordinate: itself if it has no bound, the
@@ -42,15 +29,14 @@ pub struct Parameter<T: Copy> {
     pub(super) source: u32,
     lower: T,
     upper: T,
-    lean: Lean,
-    lean_factor: T,
+    pub(super) is_above: bool,
 }
 
 impl<T: Real> Parameter<T> {
     /// A parameter to infer, bounded by its prior's support.
     pub fn free(prior: Prior<T>) -> Self {
         let (lower, upper) = prior.support();
-        Self { role: Role::Free, prior, source: 0, lower, upper, lean: Lean::None, lean_factor: T::zero() }
+        Self { role: Role::Free, prior, source: 0, lower, upper, is_above: false }
     }
 
     /// A parameter with a known value.
@@ -76,24 +62,16 @@ impl<T: Real> Parameter<T> {
             .ok_or(Error::Prior)
     }
 
-    /// Shifts the coordinate of a free parameter by the value of the earlier one at `source`. That
-    /// changes no posterior, but it can straighten a curved ridge, along which chains crawl.
-    pub fn leaning(self, lean: Lean, source: u32, factor: T) -> Self {
-        if self.role == Role::Free { Self { lean, source, lean_factor: factor, ..self } } else { self }
+    /// Raises the lower bound of a free parameter by the value of the earlier one at `source`, which
+    /// keeps the two in order.
+    pub fn above(self, source: u32) -> Self {
+        if self.role == Role::Free { Self { is_above: true, source, ..self } } else { self }
     }
 
     /// The same parameter in another precision.
     pub fn cast<U: Real>(self) -> Parameter<U> {
-        let Self { role, prior, source, lower, upper, lean, lean_factor } = self;
-        Parameter {
-            role,
-            prior: prior.cast(),
-            source,
-            lower: lower.cast(),
-            upper: upper.cast(),
-            lean,
-            lean_factor: lean_factor.cast(),
-        }
+        let Self { role, prior, source, lower, upper, is_above } = self;
+        Parameter { role, prior: prior.cast(), source, lower: lower.cast(), upper: upper.cast(), is_above }
     }
 
     /// Whether it has a coordinate of its own.
@@ -111,18 +89,9 @@ impl<T: Real> Parameter<T> {
         self.lower
     }
 
-    pub(super) fn leans(self) -> bool {
-        self.lean != Lean::None
-    }
-
-    /// What its [`Lean`] adds to its coordinate.
-    pub(super) fn shift(self, values: &[T]) -> T {
-        let scaled = self.lean_factor * at(values, self.source as usize);
-        match self.lean {
-            Lean::None => T::zero(),
-            Lean::Linear => scaled,
-            Lean::Logarithmic => (T::one() + scaled).ln(),
-        }
+    /// What [`above`](Self::above) adds to its value.
+    pub(super) fn floor(self, values: &[T]) -> T {
+        if self.is_above { at(values, self.source as usize) } else { T::zero() }
     }
 
     /// The value at `coordinate`, and the logarithm of its derivative, up to a constant.
@@ -142,7 +111,7 @@ impl<T: Real> Parameter<T> {
         }
     }
 
-    /// The coordinate at which a free parameter has `value`, before any lean. It is not finite outside the bounds.
+    /// The coordinate at which a free parameter has `value`. It is not finite outside the bounds.
     pub fn unconstrain(self, value: T) -> T {
         let (lower, upper) = self.bounds();
         match (lower.is_finite(), upper.is_finite()) {

@@ -1,9 +1,9 @@
 //! All the numbers of a model, and their map from unconstrained coordinates.
 
 use super::parameter::Role;
-use super::{Covariance, Parameter};
+use super::{Covariance, Parameter, Shear};
 use crate::math::Real;
-use crate::math::slices::{at, part, put};
+use crate::math::slices::{at, copy, part, put};
 use crate::{Error, Result};
 
 /// A model's parameters, in the order in which its likelihood reads them.
@@ -26,6 +26,7 @@ pub struct Parameters<'a, T: Real> {
     pub(crate) elements: &'a [Parameter<T>],
     pub(crate) covariances: &'a [Covariance<T>],
     pub(crate) scales: &'a [T],
+    pub(crate) shears: &'a [Shear<T>],
     free: usize,
 }
 
@@ -60,7 +61,7 @@ impl<'a, T: Real> Parameters<'a, T> {
             match (element.role, elements.get(source).map(|source| source.role)) {
                 (Role::Free, _) if in_matrix => return Err(Error::Prior),
                 (Role::Correlated, _) if !in_matrix => return Err(Error::Prior),
-                (Role::Free, role) if element.leans() && (role != Some(Role::Free) || source >= index) => {
+                (Role::Free, role) if element.is_above && (role != Some(Role::Free) || source >= index) => {
                     return Err(Error::Tie { parameter: index });
                 }
                 (Role::Tied, None | Some(Role::Tied)) => return Err(Error::Tie { parameter: index }),
@@ -71,7 +72,20 @@ impl<'a, T: Real> Parameters<'a, T> {
             }
         }
         let free = elements.iter().filter(|element| element.is_free()).count();
-        Ok(Self { elements, covariances, scales, free })
+        Ok(Self { elements, covariances, scales, shears: &[], free })
+    }
+
+    /// The same, with `shears` applied to each point in turn before anything else.
+    pub fn with_shears(self, shears: &'a [Shear<T>]) -> Result<Self> {
+        if !cfg!(feature = "shears") {
+            return if shears.is_empty() { Ok(self) } else { Err(Error::Unsupported) };
+        }
+        match shears.iter().find(|shear| {
+            shear.target == shear.source || usize::from(shear.target.max(shear.source)) >= self.free
+        }) {
+            Some(shear) => Err(Error::Tie { parameter: shear.target.into() }),
+            None => Ok(Self { shears, ..self }),
+        }
     }
 
     /// Every parameter.
@@ -86,24 +100,27 @@ impl<'a, T: Real> Parameters<'a, T> {
 
     /// How many elements of scratch [`constrain`](Self::constrain) uses.
     pub fn scratch(&self) -> usize {
-        self.covariances.iter().map(|matrix| matrix.size() * (matrix.size() + 2)).max().unwrap_or(0)
+        let sheared = if self.is_sheared() { self.free } else { 0 };
+        self.covariances.iter().map(|matrix| matrix.size() * (matrix.size() + 2)).fold(sheared, usize::max)
     }
 
     /// Writes the values at `point`. Returns the point's log prior density, Jacobian included, up
     /// to a constant.
     pub fn constrain(&self, point: &[T], values: &mut [T], scratch: &mut [T]) -> T {
         let mut log_prior = T::zero();
+        let mut point = point;
+        if let Some(sheared) = scratch.get_mut(..self.free).filter(|_| self.is_sheared()) {
+            copy(sheared, point);
+            self.shears.iter().for_each(|shear| shear.apply(sheared));
+            point = sheared;
+        }
         let mut coordinates = point.iter().copied();
         let mut tied = false;
         for (index, element) in self.elements.iter().enumerate() {
             let value = match element.role {
                 Role::Free => {
-                    let coordinate = coordinates.next().unwrap_or(T::NAN);
-                    let (value, log_slope) = element.constrain(if element.leans() {
-                        coordinate + element.shift(values)
-                    } else {
-                        coordinate
-                    });
+                    let (value, log_slope) = element.constrain(coordinates.next().unwrap_or(T::NAN));
+                    let value = value + element.floor(values);
                     log_prior += element.prior.log_density(value) + log_slope;
                     value
                 }
@@ -153,8 +170,14 @@ impl<'a, T: Real> Parameters<'a, T> {
         }
         let free = self.elements.iter().zip(&*values).filter(|(element, _)| element.is_free());
         for (coordinate, (element, &value)) in point.iter_mut().zip(free) {
-            *coordinate = element.unconstrain(value) - element.shift(values);
+            *coordinate = element.unconstrain(value - element.floor(values));
         }
+        self.shears.iter().rev().for_each(|shear| shear.undo(point));
+    }
+
+    /// Whether it has shears.
+    pub fn is_sheared(&self) -> bool {
+        cfg!(feature = "shears") && !self.shears.is_empty()
     }
 
     pub(super) fn copy_ties(&self, values: &mut [T]) {

@@ -6,10 +6,13 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
-use super::{Digest, Job, Settings};
+use super::{Digest, Job};
 use crate::infer::Parameters;
 use crate::math::Real;
-use crate::model::gaussian::{Route, TraitData, TraitModel};
+use crate::model::Model;
+use crate::model::gaussian::TraitData;
+use crate::model::tracks::{TrackData, TrackModel};
+use crate::track::Tracks;
 use crate::{Error, Result};
 
 /// The version of the format that this release writes.
@@ -33,13 +36,17 @@ struct Header {
     precision: u32,
 }
 
+/// The family of the model, which says what sections follow.
+#[derive(Clone, Copy, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(u8)]
+enum Family {
+    Traits = 0,
+    Tracks = 1,
+}
+
 #[derive(Clone, Copy, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C, packed)]
-struct Outline {
-    settings: Settings,
-    model: TraitModel,
-    route: Route,
-}
+struct Pair<A: Copy, B: Copy>(A, B);
 
 impl<'a, T: Real> Job<'a, T> {
     /// Hands the job's bytes to `write`, piece by piece. A job must be under 4 GiB.
@@ -76,38 +83,47 @@ impl<'a, T: Real> Job<'a, T> {
         if header.precision as usize != size_of::<T>() {
             return Err(Error::Unsupported);
         }
-        let &[Outline { settings, model, route }] = sections.next()? else { return Err(Error::CorruptJob) };
+        let Pair(settings, family) = sections.one()?;
         Ok(Self {
             settings,
-            model,
-            route,
-            parameters: Parameters::with_covariances(sections.next()?, sections.next()?, sections.next()?)?,
+            parameters: Parameters::with_covariances(sections.next()?, sections.next()?, sections.next()?)?
+                .with_shears(sections.next()?)?,
             centre: sections.next()?,
             spread: sections.next()?,
             steps: sections.next()?,
-            data: TraitData {
-                blocks: sections.next()?,
-                merges: sections.next()?,
-                times: sections.next()?,
-                values: sections.next()?,
-                errors: sections.next()?,
-            },
+            model: sections.model(family)?,
         })
     }
 
     fn write_sections(&self, write: &mut dyn FnMut(&[u8])) {
-        let Self { settings, model, route, parameters, centre, spread, steps, data } = *self;
-        write_section(&[Outline { settings, model, route }], write);
+        let Self { settings, parameters, centre, spread, steps, model } = *self;
+        let family = if let Model::Traits(..) = model { Family::Traits } else { Family::Tracks };
+        write_section(&[Pair(settings, family)], write);
         write_section(parameters.elements, write);
         write_section(parameters.covariances, write);
-        for numbers in [parameters.scales, centre, spread, steps] {
+        write_section(parameters.scales, write);
+        write_section(parameters.shears, write);
+        for numbers in [centre, spread, steps] {
             write_section(numbers, write);
         }
-        write_section(data.blocks, write);
-        write_section(data.merges, write);
-        write_section(data.times, write);
-        write_section(data.values, write);
-        write_section(data.errors, write);
+        match model {
+            Model::Traits(model, route, data) => {
+                write_section(&[Pair(model, route)], write);
+                write_section(data.blocks, write);
+                write_section(data.merges, write);
+                write_section(data.times, write);
+                write_section(data.values, write);
+                write_section(data.errors, write);
+            }
+            Model::Tracks(model, TrackData { exposure, counts, tracks }) => {
+                write_section(&[Pair(model, exposure)], write);
+                write_section(counts, write);
+                write_section(tracks.heads, write);
+                write_section(tracks.values, write);
+                write_section(tracks.marks, write);
+                write_section(tracks.lags, write);
+            }
+        }
     }
 }
 
@@ -122,6 +138,39 @@ fn write_section<R: IntoBytes + Immutable>(records: &[R], write: &mut dyn FnMut(
 struct Sections<'a>(&'a [u8]);
 
 impl<'a> Sections<'a> {
+    #[inline(always)]
+    fn model<T: Real>(&mut self, family: Family) -> Result<Model<'a, T>> {
+        match family {
+            Family::Traits if cfg!(feature = "traits") => {
+                let Pair(model, route) = self.one()?;
+                let data = TraitData {
+                    blocks: self.next()?,
+                    merges: self.next()?,
+                    times: self.next()?,
+                    values: self.next()?,
+                    errors: self.next()?,
+                };
+                Ok(Model::Traits(model, route, data))
+            }
+            Family::Tracks if cfg!(feature = "tracks") => {
+                let (Pair::<TrackModel, T>(model, exposure), counts) = (self.one()?, self.next()?);
+                let tracks = Tracks {
+                    axes: model.axes.into(),
+                    heads: self.next()?,
+                    values: self.next()?,
+                    marks: self.next()?,
+                    lags: self.next()?,
+                };
+                Ok(Model::Tracks(model, TrackData { exposure, counts, tracks }))
+            }
+            _ => Err(Error::Unsupported),
+        }
+    }
+
+    fn one<R: TryFromBytes>(&mut self) -> Result<R> {
+        self.bytes().and_then(|bytes| R::try_read_from_bytes(bytes).ok()).ok_or(Error::CorruptJob)
+    }
+
     fn next<R: TryFromBytes + Immutable>(&mut self) -> Result<&'a [R]> {
         self.bytes().and_then(|bytes| <[R]>::try_ref_from_bytes(bytes).ok()).ok_or(Error::CorruptJob)
     }

@@ -11,7 +11,7 @@ use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
 use crate::infer::{Parameters, Vectorized};
 use crate::math::Real;
-use crate::model::gaussian::{Route, TraitData, TraitLikelihood, TraitModel};
+use crate::model::Model;
 use crate::{Arena, Result};
 
 /// How a job's chains move.
@@ -58,23 +58,14 @@ pub struct Job<'a, T: Real> {
     pub spread: &'a [T],
     /// One step for each free parameter if the chains are random walks; otherwise none.
     pub steps: &'a [T],
-    /// The model.
-    pub model: TraitModel,
-    /// How its likelihood is computed. Routes differ in rounding, so the choice belongs to the job.
-    pub route: Route,
-    /// The data.
-    pub data: TraitData<'a, T>,
+    /// The model and its data.
+    pub model: Model<'a, T>,
 }
 
-impl<'a, T: Real> Job<'a, T> {
-    /// The job's likelihood, which all chains can share.
-    pub fn likelihood(&self, arena: &mut Arena<'a, T>) -> Result<TraitLikelihood<'a, T>> {
-        TraitLikelihood::new(self.model, self.route, self.data, arena)
-    }
-
+impl<T: Real> Job<'_, T> {
     /// The elements that [`run`](Self::run) takes.
     pub fn room(&self) -> usize {
-        let (kept, scratch) = TraitLikelihood::room(&self.model, self.route, &self.data);
+        let (kept, scratch) = self.model.room();
         kept + scratch + self.chain_room(1)
     }
 
@@ -83,7 +74,7 @@ impl<'a, T: Real> Job<'a, T> {
     pub fn run(&self, storage: &mut [T], stepped: &mut dyn FnMut(u32, Option<&[T]>)) -> Result<Digest> {
         let mut arena = Arena::new(storage);
         arena.require(self.room())?;
-        let likelihood = TraitLikelihood::new(self.model, self.route, self.data, &mut arena)?;
+        let likelihood = self.model.likelihood(&mut arena)?;
         let mut evaluator = Vectorized::scalar(&likelihood, &mut arena)?;
         let (storage, mut digest) = (arena.rest(), Digest::new());
         for chain in 0..self.settings.chains {

@@ -43,6 +43,9 @@ pub trait Lanes:
     /// The value in one lane, counted modulo the width.
     fn lane(self, lane: usize) -> Self::Real;
 
+    /// Sets the value in one lane, counted modulo the width.
+    fn set_lane(&mut self, lane: usize, value: Self::Real);
+
     /// Where `self < other`.
     fn below(self, other: Self) -> Self::Mask;
     /// Where `self <= other`.

@@ -11,6 +11,7 @@ mod quantile;
 mod real;
 pub mod slices;
 pub mod small;
+mod sum;
 
 pub use eigen::SymmetricEigen;
 pub use exponential::exp_and_growth;
@@ -18,3 +19,4 @@ pub use lanes::Lanes;
 pub use product::Product;
 pub use quantile::{normal_probability, normal_quantile};
 pub use real::Real;
+pub use sum::Sum;

@@ -10,7 +10,7 @@ macro_rules! polynomial {
 
 /// The probability that a standard normal lies below `value`.
 pub fn normal_probability(value: f64) -> f64 {
-    0.5 * libm::erfc(-value * core::f64::consts::FRAC_1_SQRT_2)
+    0.5 * Real::erfc(-value * core::f64::consts::FRAC_1_SQRT_2)
 }
 
 /// The value below which a standard normal lies with `probability`, in (0, 1).

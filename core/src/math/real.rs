@@ -37,6 +37,14 @@ pub trait Real:
     /// e to this power.
     fn exp(self) -> Self;
 
+    /// The complementary error function.
+    fn erfc(self) -> Self;
+
+    /// This number, which is not negative, to the power `exponent`.
+    fn power(self, exponent: Self) -> Self {
+        (exponent * self.ln()).exp()
+    }
+
     /// The nearest number of another type.
     fn cast<U: Real>(self) -> U {
         U::from_f64(self.to_f64())
@@ -68,6 +76,10 @@ macro_rules! scalar {
             #[inline(always)]
             fn lane(self, _: usize) -> Self {
                 self
+            }
+            #[inline(always)]
+            fn set_lane(&mut self, _: usize, value: Self) {
+                *self = value;
             }
             #[inline(always)]
             fn below(self, other: Self) -> bool {
@@ -157,6 +169,10 @@ macro_rules! scalar {
             #[inline]
             fn ln(self) -> Self {
                 libm::Libm::<$real>::log(self)
+            }
+            #[inline]
+            fn erfc(self) -> Self {
+                libm::Libm::<$real>::erfc(self)
             }
             #[inline]
             fn exp(self) -> Self {

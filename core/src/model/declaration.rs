@@ -41,6 +41,15 @@ pub enum Quantity {
     Decline,
     /// A number from 0 to 1.
     Fraction,
+    /// A positive number that may lie anywhere over several orders of magnitude.
+    Magnitude,
+    /// The log-log slope of an MSD, from 0.01 to 1.99.
+    Exponent,
+    /// A population's share of what the earlier ones have left.
+    Share {
+        /// The number of populations after it.
+        later: u8,
+    },
     /// A change of the data in a unit of time.
     Velocity,
     /// A change of the data for a unit of a predictor.

@@ -1,8 +1,11 @@
 //! Named models. Each declares its parameters, and gives a likelihood of their values.
 
+mod any;
 mod declaration;
 mod dimension;
 pub mod gaussian;
+pub mod tracks;
 
+pub use any::{Likelihood, Model};
 pub use declaration::{Declaration, Quantity, Shape, Span};
 pub use dimension::{AtDimension, MOST_CORRELATED, at_dimension};

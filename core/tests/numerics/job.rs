@@ -2,8 +2,8 @@
 
 use rootward_core::infer::{Covariance, Parameter, Parameters, Prior};
 use rootward_core::job::{Digest, Job, Moves, Settings};
-use rootward_core::model::Shape;
 use rootward_core::model::gaussian::{Block, ProcessKind, Route, TraitData, TraitModel};
+use rootward_core::model::{Model, Shape};
 use rootward_core::{Error, Result};
 use zerocopy::IntoBytes;
 
@@ -25,15 +25,17 @@ fn encoded() -> Result<Vec<u64>> {
         centre: &[0.0; 3],
         spread: &[1.0; 3],
         steps: &[],
-        model: TraitModel { rate_shape: Shape::Symmetric, ..TraitModel::new(ProcessKind::Brownian, 2) },
-        route: Route::Matrix,
-        data: TraitData {
-            blocks: &[Block { first_column: 0, columns: 2, observations: 3, stem: plan.stem }],
-            merges: &plan.merges,
-            times: &plan.times,
-            values: &[1.0, 2.0, f64::NAN, 0.5, -1.0, 0.0],
-            errors: &[0.1; 6],
-        },
+        model: Model::Traits(
+            TraitModel { rate_shape: Shape::Symmetric, ..TraitModel::new(ProcessKind::Brownian, 2) },
+            Route::Matrix,
+            TraitData {
+                blocks: &[Block { first_column: 0, columns: 2, observations: 3, stem: plan.stem }],
+                merges: &plan.merges,
+                times: &plan.times,
+                values: &[1.0, 2.0, f64::NAN, 0.5, -1.0, 0.0],
+                errors: &[0.1; 6],
+            },
+        ),
     };
     let mut bytes = Vec::new();
     job.encode(&mut |piece| bytes.extend_from_slice(piece))?;

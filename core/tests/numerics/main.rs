@@ -11,6 +11,7 @@ mod priors;
 mod routes;
 mod sampler;
 mod streams;
+mod tracks;
 
 #[track_caller]
 fn assert_close(found: f64, expected: f64, tolerance: f64, context: impl std::fmt::Debug) {

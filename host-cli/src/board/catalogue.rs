@@ -13,6 +13,8 @@ pub(super) struct Board {
     pub(super) name: String,
     /// The Rust target.
     pub(super) target: String,
+    /// Cargo's `opt-level`.
+    pub(super) opt_level: String,
     /// Its name in probe-rs.
     pub(super) chip: String,
     pub(super) flash: Region,

@@ -7,7 +7,7 @@ use object::read::elf::{ElfFile32, ProgramHeader};
 use object::{Endianness, elf};
 use rootward_core::job::Job;
 use rootward_core::model::gaussian::Route;
-use rootward_core::model::{AtDimension, at_dimension};
+use rootward_core::model::{AtDimension, Model, at_dimension};
 
 use super::Board;
 use super::tools::{CARGO, RUSTC};
@@ -61,13 +61,28 @@ impl Build {
                 D
             }
         }
-        let dimension =
-            job.model.is_correlated().then(|| at_dimension(job.model.columns.into(), Dimension).unwrap_or(2));
-        let mut features = vec![T::NAME.into(), if emulate { "semihosting" } else { "rtt" }.into()];
-        features.extend((job.route == Route::Contrasts).then(|| "contrasts".into()));
-        features.extend((job.model.design() > 0).then(|| "regression".into()));
-        features.extend(job.model.process.feature().map(String::from));
-        features.extend(dimension.map(|dimension| format!("dim-{dimension}")));
+        let (mut features, mut dimension) =
+            (vec![T::NAME.into(), if emulate { "semihosting" } else { "rtt" }.into()], None);
+        if let Model::Traits(model, route, _) = job.model {
+            dimension =
+                model.is_correlated().then(|| at_dimension(model.columns.into(), Dimension).unwrap_or(2));
+            let wanted = [
+                Some("traits"),
+                (route == Route::Contrasts).then_some("contrasts"),
+                (model.design() > 0).then_some("regression"),
+                model.process.feature(),
+            ];
+            features.extend(
+                wanted
+                    .into_iter()
+                    .flatten()
+                    .map(String::from)
+                    .chain(dimension.map(|dimension| format!("dim-{dimension}"))),
+            );
+        } else {
+            features.push("tracks".into());
+        }
+        features.extend(job.parameters.is_sheared().then(|| "shears".into()));
         Self {
             features,
             arena_bytes: (job.room() * size_of::<T>()).next_multiple_of(ARENA_STEP),
@@ -91,6 +106,7 @@ impl Build {
             &self.features.join(","),
         ]);
         cargo.env("ROOTWARD_BOARD", &board.name).env("ROOTWARD_ARENA_BYTES", self.arena_bytes.to_string());
+        cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", &board.opt_level);
         // Flags that are meant for the desktop would not link here.
         cargo.env_remove("RUSTFLAGS").env_remove("CARGO_ENCODED_RUSTFLAGS");
         if needs_core_from_source(&board.target)? {

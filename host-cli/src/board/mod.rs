@@ -25,13 +25,6 @@ pub(crate) struct Deployment {
     sources: PathBuf,
 }
 
-/// Firmware that fits a job.
-#[derive(Debug)]
-pub(crate) struct Image {
-    deployment: Deployment,
-    firmware: Firmware,
-}
-
 /// What a run took on the board.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Device {
@@ -59,33 +52,28 @@ impl Deployment {
         Ok(Some(Self { board, emulate: args.emulate, sources }))
     }
 
-    /// Builds the smallest firmware that runs `job`, unless the job cannot fit.
-    pub(crate) fn build<T: Precision>(self, job: &Job<'_, T>) -> Result<Image> {
-        let build = Build::for_job(job, self.emulate);
-        self.check_fit("flash", encode(job)?.len() as u64, self.board.job_region().length)?;
-        self.check_fit("RAM", build.least_ram(), self.board.ram.length)?;
-        Ok(Image { firmware: build.run(&self.board, &self.sources)?, deployment: self })
-    }
-
-    fn check_fit(&self, memory: &str, needed: u64, available: u64) -> Result<()> {
-        if needed <= available {
-            return Ok(());
+    /// Refuses a job that is too large for the board.
+    pub(crate) fn check_fit<T: Precision>(&self, job: &Job<'_, T>) -> Result<()> {
+        let flash = ("flash", encode(job)?.len() as u64, self.board.job_region().length);
+        let ram = ("RAM", Build::for_job(job, self.emulate).least_ram(), self.board.ram.length);
+        match [flash, ram].into_iter().find(|(_, needed, available)| needed > available) {
+            Some((memory, needed, available)) => Err(Failure::input(
+                format_args!(
+                    "the job needs {needed} bytes of {memory}, and {} has {available} for it",
+                    self.board.name
+                ),
+                "Use --precision f32, less data, or a larger board.",
+            )),
+            None => Ok(()),
         }
-        Err(Failure::input(
-            format_args!(
-                "the job needs {needed} bytes of {memory}, and {} has {available} for it",
-                self.board.name
-            ),
-            "Use --precision f32, fewer traits or tips, or a larger board.",
-        ))
     }
-}
 
-impl Image {
-    /// Runs `job` on the board, which must arrive at the `expected` digest.
+    /// Builds the smallest firmware for `job`, and runs it. It must arrive at the `expected` digest.
     pub(crate) fn run<T: Precision>(&self, job: &Job<'_, T>, expected: Digest) -> Result<Device> {
-        let (Deployment { board, emulate, .. }, bytes) = (&self.deployment, encode(job)?);
-        let result = session::run(board, *emulate, &self.firmware, &bytes, job.settings.chains)?;
+        self.check_fit(job)?;
+        let (Self { board, emulate, sources }, bytes) = (self, encode(job)?);
+        let firmware = Build::for_job(job, *emulate).run(board, sources)?;
+        let result = session::run(board, *emulate, &firmware, &bytes, job.settings.chains)?;
         if result.digest != expected {
             return Err(Failure::other(
                 format_args!("{} gave the digest {}, and this machine {expected}", board.name, result.digest),
@@ -98,9 +86,9 @@ impl Image {
             board: board.name.clone(),
             emulated: *emulate,
             digest: result.digest.to_string(),
-            flash_bytes: self.firmware.flash_bytes + bytes.len() as u64,
+            flash_bytes: firmware.flash_bytes + bytes.len() as u64,
             job_bytes: bytes.len() as u64,
-            ram_bytes: self.firmware.ram_bytes,
+            ram_bytes: firmware.ram_bytes,
             stack_bytes: result.stack_bytes,
             instructions_per_step: instructions.checked_div(result.steps).filter(|_| *emulate),
         })

@@ -8,7 +8,7 @@ use clap::{Args, value_parser};
 #[command(next_help_heading = "Data")]
 pub(crate) struct DataArgs {
     /// A tree with branch lengths, in Newick or NEXUS
-    #[arg(long, value_name = "FILE", required_unless_present = "series")]
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["series", "tracks"])]
     pub(crate) tree: Option<PathBuf>,
     /// Which tree of the file to use, counted from 1
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
@@ -22,7 +22,25 @@ pub(crate) struct DataArgs {
     /// The column of times: numbers, or ISO dates, which count in days
     #[arg(long, value_name = "COLUMN", requires = "series")]
     pub(crate) time: Option<String>,
-    /// The traits to model, or `all` for every numeric column [default: the only one]
+    /// Particle tracks: a table of spots, or TrackMate's tracks XML. Each further file is another condition
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["tree", "tree_index", "traits", "series", "se", "predictors", "drop_unmatched"])]
+    pub(crate) tracks: Vec<PathBuf>,
+    /// The fraction of a frame for which the camera was exposed, from 0 to 1
+    #[arg(long, value_name = "X", conflicts_with_all = ["tree", "series"], value_parser = fraction)]
+    pub(crate) exposure: Option<f64>,
+    /// The column that names each spot's track [default: found by its name]
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["tree", "series"])]
+    pub(crate) particle: Option<String>,
+    /// The column of frame numbers [default: found by its name]
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["tree", "series"])]
+    pub(crate) frame: Option<String>,
+    /// The seconds from frame to frame, for results in physical units
+    #[arg(long, value_name = "S", conflicts_with_all = ["tree", "series"], value_parser = positive)]
+    pub(crate) frame_time: Option<f64>,
+    /// The micrometres in a pixel, for results in physical units
+    #[arg(long, value_name = "UM", conflicts_with_all = ["tree", "series"], value_parser = positive)]
+    pub(crate) pixel_size: Option<f64>,
+    /// The traits to model, or `all` for every numeric column [default: the only one]; for tracks, the coordinates
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(crate) columns: Vec<String>,
     /// The columns of known standard errors, one for each trait
@@ -34,4 +52,15 @@ pub(crate) struct DataArgs {
     /// Leave out rows that name no node of the tree
     #[arg(long, requires = "traits")]
     pub(crate) drop_unmatched: bool,
+}
+
+pub(super) fn fraction(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=1.0).contains(number)).ok_or("it must be a number from 0 to 1")
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| *number > 0.0 && number.is_finite())
+        .ok_or("it must be a positive number")
 }

@@ -11,7 +11,10 @@ pub(crate) use data::DataArgs;
 pub(crate) use model::{Cov, ModelArgs, ModelName, Noise, PrecisionName};
 pub(crate) use run::{BoardArgs, OutArgs, RunArgs, Walk};
 
-/// Bayesian inference for stochastic processes on trees.
+/// The options that choose to simulate something other than tracks.
+const NOT_TRACKS: [&str; 5] = ["tree", "height", "tips", "series", "times"];
+
+/// Bayesian inference for stochastic processes on trees and along tracks.
 #[derive(Debug, Parser)]
 #[command(name = "rootward", version, max_term_width = 110)]
 #[command(after_help = "Exit status: 0 done, 2 bad input, 3 finished without converging, 1 anything else.")]
@@ -31,7 +34,7 @@ pub(crate) enum Verb {
     /// Show what was read from the files
     #[command(after_help = "Example:\n  rootward inspect --tree tree.nwk --traits traits.csv")]
     Inspect(DataArgs),
-    /// Draw traits from a model, on a given or a generated tree
+    /// Draw data from a model: traits on a tree, a series, or tracks
     #[command(
         after_help = "Example:\n  rootward simulate --tips 100 --columns x,y --fix sigma2=0.5 --out simulated"
     )]
@@ -48,7 +51,7 @@ pub(crate) enum Verb {
     /// Sample the posterior of the parameters
     #[command(after_help = "Example:\n  rootward sample --tree tree.nwk --traits traits.csv --columns SVL")]
     Sample(SampleArgs),
-    /// Estimate the hidden state of every node
+    /// Estimate the hidden state of every node, or of every frame of a track
     #[command(after_help = "Example:\n  rootward states --tree tree.nwk --traits traits.csv --columns SVL")]
     States(StatesArgs),
     /// Compare models by AIC, AICc and evidence
@@ -61,13 +64,22 @@ pub(crate) enum Verb {
 #[derive(Debug, Args)]
 pub(crate) struct SimulateArgs {
     #[command(flatten)]
-    pub(crate) source: TreeSource,
+    pub(crate) source: Source,
     /// The children of each inner node of the balanced tree
-    #[arg(long, value_name = "K", default_value_t = 2, conflicts_with_all = ["tree", "tips", "series", "times"], value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "K", default_value_t = 2, conflicts_with_all = ["tree", "tips", "series", "times", "frames"], value_parser = value_parser!(u32).range(1..))]
     pub(crate) degree: u32,
     /// Which tree of the file to use, counted from 1
     #[arg(long, value_name = "N", requires = "tree", value_parser = value_parser!(u32).range(1..))]
     pub(crate) tree_index: Option<u32>,
+    /// The number of tracks
+    #[arg(long, value_name = "N", default_value_t = 20, conflicts_with_all = NOT_TRACKS, value_parser = value_parser!(u32).range(1..))]
+    pub(crate) track_count: u32,
+    /// The exposed fraction of a frame of the tracks
+    #[arg(long, value_name = "X", conflicts_with_all = NOT_TRACKS, value_parser = data::fraction)]
+    pub(crate) exposure: Option<f64>,
+    /// The chance that a frame of a track is missing
+    #[arg(long, value_name = "P", default_value_t = 0.0, conflicts_with_all = NOT_TRACKS, value_parser = data::fraction)]
+    pub(crate) missing: f64,
     /// The column of times in the series
     #[arg(long, value_name = "COLUMN", requires = "series")]
     pub(crate) time: Option<String>,
@@ -77,7 +89,7 @@ pub(crate) struct SimulateArgs {
     /// Columns of that table, or of the series, to regress on
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(crate) predictors: Vec<String>,
-    /// The names of the traits [default: x, or x1, x2, ... as many as the values of --fix call for]
+    /// The names of the traits [default: x, or x1, x2, ... as many as the values of --fix call for], or of the axes of tracks [default: x,y]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(crate) columns: Vec<String>,
     /// The seed of the random numbers
@@ -91,7 +103,7 @@ pub(crate) struct SimulateArgs {
 
 #[derive(Debug, Args)]
 #[group(required = true, multiple = false)]
-pub(crate) struct TreeSource {
+pub(crate) struct Source {
     /// Simulate on this tree
     #[arg(long, value_name = "FILE")]
     pub(crate) tree: Option<PathBuf>,
@@ -107,6 +119,9 @@ pub(crate) struct TreeSource {
     /// Simulate a series at this many times: 0, 1, 2 and so on
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(2..))]
     pub(crate) times: Option<u32>,
+    /// Simulate tracks of this many frames
+    #[arg(long, value_name = "N", conflicts_with = "predictors", value_parser = value_parser!(u32).range(2..))]
+    pub(crate) frames: Option<u32>,
 }
 
 #[derive(Debug, Args)]
@@ -115,7 +130,7 @@ pub(crate) struct LoglikArgs {
     #[arg(long, value_name = "FILE")]
     pub(crate) at: Option<PathBuf>,
     /// Integrate root and beta out under a flat prior
-    #[arg(long)]
+    #[arg(long, conflicts_with = "tracks")]
     pub(crate) reml: bool,
     #[command(flatten)]
     pub(crate) data: DataArgs,
@@ -129,8 +144,11 @@ pub(crate) struct FitArgs {
     #[arg(long)]
     pub(crate) no_intervals: bool,
     /// Maximise the restricted likelihood, in which root and beta are integrated out
-    #[arg(long)]
+    #[arg(long, conflicts_with = "tracks")]
     pub(crate) reml: bool,
+    /// Fit every track alone
+    #[arg(long, conflicts_with_all = ["tree", "series"])]
+    pub(crate) each_track: bool,
     #[command(flatten)]
     pub(crate) data: DataArgs,
     #[command(flatten)]
@@ -156,7 +174,7 @@ pub(crate) struct SampleArgs {
 
 #[derive(Debug, Args)]
 pub(crate) struct StatesArgs {
-    /// Also draw all nodes jointly, this many times
+    /// Also draw all nodes jointly, this many times; not for tracks
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub(crate) joint_draws: u32,
     #[command(flatten)]

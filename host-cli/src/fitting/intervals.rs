@@ -10,7 +10,7 @@ use crate::failure::Result;
 use crate::lanes::Precision;
 use crate::output::Named;
 use crate::parameters::Space;
-use crate::problem::{Derived, Problem};
+use crate::problem::{Derived, Problem, widen};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(bound = "")]
@@ -56,7 +56,7 @@ impl<'a> Aims<'a> {
         let derived = problem.derived();
         let mut subjects: Vec<_> = space.free.iter().map(|free| Subject::Parameter(free.index)).collect();
         for (place, derived) in derived.iter().enumerate() {
-            if !derived.parameter().is_some_and(|index| subjects.contains(&Subject::Parameter(index))) {
+            if !derived.parameter.is_some_and(|index| subjects.contains(&Subject::Parameter(index))) {
                 subjects.push(Subject::Derived(place));
             }
         }
@@ -121,12 +121,12 @@ impl<'a> Aims<'a> {
             });
             Estimate { estimate: self.value(subject, values).to_f64() + origin, interval }
         };
-        let table = &self.problem.parameters;
+        let table = self.problem.parameters();
         let of_parameter = |index: usize| {
             let mut result = estimate(Subject::Parameter(index), table.origin(index));
             if let Some((place, errors)) = self.integrated.iter().position(|&own| own == index).zip(errors) {
-                let reach = errors[place]
-                    * student_deviate(self.problem.observed.cells().saturating_sub(errors.len()));
+                let reach =
+                    errors[place] * student_deviate(self.problem.cells().saturating_sub(errors.len()));
                 let (lower, upper) = (result.estimate - reach, result.estimate + reach);
                 result.interval =
                     Some(Interval { lower, upper, lower_open: false, upper_open: false, ends: vec![] });
@@ -135,16 +135,19 @@ impl<'a> Aims<'a> {
         };
         let of_derived = |(place, derived): (usize, &Derived)| {
             let shared =
-                derived.parameter().map(Subject::Parameter).filter(|subject| self.subjects.contains(subject));
+                derived.parameter.map(Subject::Parameter).filter(|subject| self.subjects.contains(subject));
             let mut result = estimate(shared.unwrap_or(Subject::Derived(place)), 0.0);
             let on_bound =
                 |bound: &f64| (result.estimate - bound).abs() < 1e3 * T::EPSILON.to_f64() * derived.size;
             result.estimate = derived.shown(
                 <[f64; 2]>::from(derived.bounds).into_iter().find(on_bound).unwrap_or(result.estimate),
             );
-            if let Some(own) = result.interval.as_mut().filter(|_| derived.is_half_life()) {
-                (own.lower, own.upper) = (derived.shown(own.upper), derived.shown(own.lower));
-                (own.lower_open, own.upper_open) = (own.upper_open, own.lower_open);
+            if let Some(own) = &mut result.interval {
+                (own.lower, own.upper) = (derived.shown(own.lower), derived.shown(own.upper));
+                if own.lower > own.upper {
+                    (own.lower, own.upper, own.lower_open, own.upper_open) =
+                        (own.upper, own.lower, own.upper_open, own.lower_open);
+                }
             }
             (derived.name.clone(), result)
         };
@@ -155,14 +158,14 @@ impl<'a> Aims<'a> {
     fn value<T: Precision>(&self, subject: Subject, values: &[T]) -> T {
         match subject {
             Subject::Parameter(index) => values[index],
-            Subject::Derived(place) => self.derived[place].source(values),
+            Subject::Derived(place) => T::from_f64(self.derived[place].source(&widen(values))),
         }
     }
 
     fn range(&self, subject: Subject) -> ((f64, f64), f64) {
         match subject {
             Subject::Parameter(index) => {
-                (self.problem.parameters.estimated_bounds(index), self.problem.parameters.size(index))
+                (self.problem.parameters().estimated_bounds(index), self.problem.parameters().size(index))
             }
             Subject::Derived(place) => (self.derived[place].bounds, self.derived[place].size),
         }

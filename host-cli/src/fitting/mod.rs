@@ -7,14 +7,14 @@ pub(crate) use intervals::Estimate;
 pub(crate) use restricted::Restricted;
 use rootward_core::Arena;
 use rootward_core::infer::{Chart, Optimiser, Search, Sighting, Target};
-use rootward_core::model::gaussian::TraitLikelihood;
-use rootward_core::model::{Quantity, Shape};
+use rootward_core::math::Real;
+use rootward_core::model::{Likelihood, Quantity};
 
 use crate::failure::{Failure, Result};
 use crate::lanes::{Evaluator, Precision};
 use crate::output::Named;
 use crate::parameters::{ParameterTable, Space};
-use crate::problem::Problem;
+use crate::problem::{Arranged, Landscape, Problem, widen};
 
 /// How often profiling may find a higher point, and begin again from there.
 const MOST_ROUNDS: usize = 8;
@@ -43,15 +43,15 @@ pub(crate) struct Fitted<T> {
 /// A likelihood to maximise, on any number of threads.
 pub(crate) struct Objective<'a, T: Precision> {
     problem: &'a Problem,
-    likelihood: &'a TraitLikelihood<'a, T>,
+    likelihood: &'a Likelihood<'a, T>,
     /// The problem's parameters, less those that are integrated out.
     pub(crate) table: ParameterTable,
     integrated: Vec<usize>,
 }
 
 impl<'a, T: Precision> Objective<'a, T> {
-    pub(crate) fn new(problem: &'a Problem, likelihood: &'a TraitLikelihood<'a, T>, reml: bool) -> Self {
-        let mut table = problem.parameters.clone();
+    pub(crate) fn new(problem: &'a Problem, likelihood: &'a Likelihood<'a, T>, reml: bool) -> Self {
+        let mut table = problem.parameters().clone();
         let integrated = if reml { table.set_aside_intercepts_and_slopes() } else { Vec::new() };
         Self { problem, likelihood, table, integrated }
     }
@@ -61,7 +61,7 @@ impl<'a, T: Precision> Objective<'a, T> {
     }
 
     fn restricted(&self) -> Restricted<'a, T> {
-        let table = &self.problem.parameters;
+        let table = self.problem.parameters();
         Restricted::new(
             T::evaluator(self.likelihood),
             self.integrated.iter().map(|&index| (table.sharing(index), table.size(index))),
@@ -71,17 +71,19 @@ impl<'a, T: Precision> Objective<'a, T> {
 
 pub(crate) fn fit<T: Precision>(
     problem: &Problem,
-    likelihood: &TraitLikelihood<'_, T>,
+    arranged: &Arranged<T>,
     options: FitOptions,
 ) -> Result<Fitted<T>> {
-    let objective = Objective::new(problem, likelihood, options.reml);
+    let mut kept = Vec::new();
+    let (likelihood, landscape) = (arranged.likelihood(&mut kept)?, problem.landscape());
+    let objective = Objective::new(problem, &likelihood, options.reml);
     let (space, sizes) = (objective.table.without_priors().space::<T>()?, objective.table.sizes());
     let (chart, mut evaluator) = (Chart::new(space.parameters()?, &sizes)?, objective.evaluator());
     let mut storage = vec![T::zero(); Optimiser::room(&chart, evaluator.batch())];
     let mut optimiser = Optimiser::new(chart, evaluator.batch(), &mut Arena::new(&mut storage))?;
 
-    let (sweeps, mut seen) = (sweeps(problem, &space), Vec::new());
-    let search = Search { sweeps: &sweeps, restarts: restarts(problem, space.free.len()) };
+    let (sweeps, mut seen) = (sweeps(problem, landscape, &space), Vec::new());
+    let search = Search { sweeps: &sweeps, restarts: restarts(landscape, space.free.len()) };
     optimiser.maximise(&mut *evaluator, search, &mut |own| seen.push((own.point.to_vec(), own.log_likelihood, own.held))).map_err(|error| match error {
         rootward_core::Error::NoStart => Failure::input(
             "no parameter values were found at which the data are possible",
@@ -91,9 +93,8 @@ pub(crate) fn fit<T: Precision>(
     })?;
 
     let aims = intervals::Aims::new(problem, &space, &objective.integrated);
-    // Profiles also search, which coupled traits need; so where they are cheap they are always made.
-    let profiles =
-        options.intervals || has_rotated_maxima(problem) && affordable(problem, space.free.len()) > 0;
+    // Profiles also search, which a rugged likelihood needs; so where they are cheap they are always made.
+    let profiles = options.intervals || landscape.rugged && affordable(landscape, space.free.len()) > 0;
     let mut ends = None;
     for _ in (0..MOST_ROUNDS).filter(|_| profiles) {
         let summit = optimiser.summit();
@@ -118,7 +119,7 @@ pub(crate) fn fit<T: Precision>(
 
     let converged = optimiser.summit().converged
         && ends.is_some() == profiles
-        && !matches_exactly(problem, optimiser.values());
+        && !problem.matches_exactly(&widen(optimiser.values()), T::EPSILON.to_f64());
     let (loglik, mut values) = (optimiser.summit().log_likelihood.to_f64(), optimiser.values().to_vec());
     settle_on_bounds(&objective.table, &mut *evaluator, &mut values);
     let errors = if objective.integrated.is_empty() {
@@ -132,50 +133,34 @@ pub(crate) fn fit<T: Precision>(
 }
 
 /// The free parameters that are known to have local maxima.
-fn sweeps<T: Precision>(problem: &Problem, space: &Space<T>) -> Vec<usize> {
-    let noisy = problem.model.noise_shape != Shape::Absent || !problem.observed.errors.is_empty();
+fn sweeps<T: Precision>(problem: &Problem, landscape: Landscape, space: &Space<T>) -> Vec<usize> {
     let feared = |quantity| match quantity {
-        Quantity::Pull | Quantity::Decline | Quantity::Fraction | Quantity::Variance => true,
-        _ => quantity == Quantity::Rate && noisy,
+        Quantity::Pull
+        | Quantity::Decline
+        | Quantity::Fraction
+        | Quantity::Variance
+        | Quantity::Share { .. } => true,
+        Quantity::Rate | Quantity::Magnitude => landscape.scales_compete,
+        _ => false,
     };
     let swept = space
         .free
         .iter()
-        .filter(|free| space.free.len() <= MOST_SWEPT && feared(problem.parameters.quantity(free.index)));
+        .filter(|free| space.free.len() <= MOST_SWEPT && feared(problem.parameters().quantity(free.index)));
     swept.map(|free| free.place).collect()
 }
 
-/// Sweeps see along one parameter at a time. Maxima of coupled traits also differ by a rotation.
-fn has_rotated_maxima(problem: &Problem) -> bool {
-    problem.model.is_correlated()
-        && (problem.model.process.pulls() || problem.model.noise_shape != Shape::Absent)
-}
-
 /// The restarts that take no time worth noticing.
-fn affordable(problem: &Problem, free: usize) -> u32 {
-    (RESTART_BUDGET / (free * free * problem.observed.cells()).max(1)).min(12) as u32
+fn affordable(landscape: Landscape, free: usize) -> u32 {
+    (RESTART_BUDGET / (free * free * landscape.work).max(1)).min(12) as u32
 }
 
-fn restarts(problem: &Problem, free: usize) -> u32 {
-    match has_rotated_maxima(problem) {
-        true if free <= MOST_SWEPT => 12 + 2 * affordable(problem, free),
+fn restarts(landscape: Landscape, free: usize) -> u32 {
+    match landscape.rugged {
+        true if free <= MOST_SWEPT => 12 + 2 * affordable(landscape, free),
         true => 2,
-        false => affordable(problem, free),
+        false => affordable(landscape, free),
     }
-}
-
-/// Whether a trait has been left no variance, so that only rounding has stopped the climb.
-fn matches_exactly<T: Precision>(problem: &Problem, values: &[T]) -> bool {
-    let (model, table) = (&problem.model, &problem.parameters);
-    let vanishes = |index: &usize| values[*index].to_f64() < T::EPSILON.to_f64() * 1e-3 * table.size(*index);
-    (0..problem.observed.columns.len()).any(|column| {
-        let variances = [model.rate(), model.noise()].map(|span| span.index(column, column));
-        let exact =
-            problem.observed.errors.get(column).is_none_or(|errors| errors.iter().all(|&error| error == 0.0));
-        exact
-            && variances.iter().flatten().all(vanishes)
-            && variances.iter().flatten().any(|&index| table.is_free(index))
-    })
 }
 
 /// A climb comes within rounding of a bound, and people expect to read the bound itself.
@@ -200,4 +185,11 @@ fn settle_on_bounds<T: Precision>(table: &ParameterTable, likelihood: &mut dyn T
 pub(crate) fn criteria(loglik: f64, parameters: usize, values: usize) -> (f64, f64) {
     let (count, aic) = (parameters as f64, 2.0 * (parameters as f64 - loglik));
     (aic, aic + 2.0 * count * (count + 1.0) / values.saturating_sub(parameters + 1) as f64)
+}
+
+/// Weights in proportion to the exponentials of `logs`.
+pub(crate) fn normalised(logs: &[f64]) -> Vec<f64> {
+    let top = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let total: f64 = logs.iter().map(|log| Real::exp(log - top)).sum();
+    logs.iter().map(|log| Real::exp(log - top) / total).collect()
 }

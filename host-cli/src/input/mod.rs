@@ -22,14 +22,15 @@ mod suggest;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tracks;
 mod tree;
 
 pub use error::{InputError, printable};
 pub(crate) use error::{quote, quote_all};
 pub use matching::match_rows;
-pub use source::MAX_FILE_BYTES;
 pub use suggest::nearest;
 pub use table::Table;
+pub use tracks::{Track, TrackColumns, TrackFile};
 pub use tree::{Phylogeny, TreeFile};
 
 /// The outcome of reading a user's file.

@@ -14,7 +14,7 @@ use super::{InputError, Result, printable};
 /// The most bytes that an input file may hold, before and after decompression: 1 GiB.
 ///
 /// Decoding at most triples the size, so every offset and count within a file fits a `u32`.
-pub const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_FILE_BYTES: u64 = 1 << 30;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 

@@ -9,6 +9,8 @@ use rootward_core::Arena;
 use rootward_core::infer::{LaneDensity, Target, Vectorized};
 use rootward_core::math::{Lanes, Real};
 
+use crate::input::InputError;
+
 /// A [`Target`] that owns its scratch, for one thread.
 pub type Evaluator<'m, T> = Box<dyn Target<T> + Send + 'm>;
 
@@ -18,14 +20,41 @@ pub trait Precision: Real {
     const NAME: &'static str;
     /// Variances between the inverse of this and this leave room for all that is computed of them.
     const WIDEST_VARIANCE: f64;
+    /// A log-likelihood is about as large as the number of values, and a sampler needs it to 0.01.
+    const MOST_VALUES: usize;
 
     /// An evaluator of `model`, in the widest lanes that there are.
     fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self>;
+
+    /// Refuses data that it cannot hold: so many `values`, of which `what` has these typical
+    /// variances, rates or times.
+    fn check_sizes(what: &str, sizes: &[f64], values: usize) -> Result<(), InputError> {
+        let wider = if Self::NAME == "f32" { "Use --precision f64, or" } else { "Use" };
+        if let Some(size) =
+            sizes.iter().find(|size| !(1.0 / Self::WIDEST_VARIANCE..=Self::WIDEST_VARIANCE).contains(size))
+        {
+            let message = format_args!(
+                "{what} has a variance, a rate or a time of {size:.1e}, which is beyond the range of {}",
+                Self::NAME
+            );
+            return Err(InputError::new(message, format_args!("{wider} units nearer to 1.")));
+        }
+        if values > Self::MOST_VALUES {
+            let message = format_args!(
+                "{values} values are more than the {} that {} can sum accurately",
+                Self::MOST_VALUES,
+                Self::NAME
+            );
+            return Err(InputError::new(message, format_args!("{wider} fewer.")));
+        }
+        Ok(())
+    }
 }
 
 impl Precision for f32 {
     const NAME: &'static str = "f32";
     const WIDEST_VARIANCE: f64 = 1e26;
+    const MOST_VALUES: usize = 100_000;
 
     /// One lane: `f32` is there to match a microcontroller, not to be fast on a desktop.
     fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self> {
@@ -36,6 +65,7 @@ impl Precision for f32 {
 impl Precision for f64 {
     const NAME: &'static str = "f64";
     const WIDEST_VARIANCE: f64 = 1e140;
+    const MOST_VALUES: usize = usize::MAX;
 
     fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self> {
         let cap = std::env::var("ROOTWARD_SIMD").unwrap_or_default();

@@ -115,6 +115,10 @@ impl<S: Detected> Lanes for Vector<S> {
         self.0[lane % Self::WIDTH]
     }
     #[inline(always)]
+    fn set_lane(&mut self, lane: usize, value: f64) {
+        self.0[lane % Self::WIDTH] = value;
+    }
+    #[inline(always)]
     fn below(self, other: Self) -> Self::Mask {
         self.0.simd_lt(other.0)
     }

@@ -59,6 +59,13 @@ impl Named<f64> {
     }
 }
 
+impl Named<String> {
+    /// `name`, with its unit if these have one for it.
+    pub(crate) fn beside(&self, name: &str) -> String {
+        self.0.iter().find(|(own, _)| own == name).map_or(name.into(), |(_, unit)| format!("{name} ({unit})"))
+    }
+}
+
 /// One item a line, with the heading beside the first.
 pub(crate) fn write_list(
     f: &mut std::fmt::Formatter<'_>,

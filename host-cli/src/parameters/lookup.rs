@@ -3,15 +3,48 @@
 use rootward_core::model::{Declaration, Quantity, Shape};
 
 use super::syntax::{Reference, Request, Value, Wish};
-use crate::input::{Result, nearest, quote, quote_all};
+use crate::input::{Result, nearest, quote};
 
 /// The names that a model's parameters go by.
 #[derive(Clone, Debug)]
 pub(super) struct Names {
     pub(super) declarations: Vec<Declaration>,
+    /// The [`Declared::labels`] of each.
+    pub(super) labels: Vec<Vec<String>>,
     pub(super) columns: Vec<String>,
-    /// The first index of each `beta`.
-    pub(super) predictors: Vec<String>,
+}
+
+/// A parameter of the core, as the data at hand name and scale it.
+#[derive(Clone, Debug)]
+pub(crate) struct Declared {
+    pub(super) declaration: Declaration,
+    /// Its indices before those of columns: a predictor; or a condition, a population and a knot.
+    pub(super) labels: Vec<String>,
+    /// For each column: what the core measures it from, and a typical size.
+    pub(super) scales: Vec<(f64, f64)>,
+}
+
+impl Declared {
+    pub(crate) fn new(
+        declaration: Declaration,
+        labels: Vec<String>,
+        scale: impl Fn(usize) -> (f64, f64),
+    ) -> Self {
+        let columns = if declaration.span.shape == Shape::Shared { 1 } else { declaration.span.columns };
+        Self { declaration, labels, scales: (0..columns).map(scale).collect() }
+    }
+
+    pub(super) fn name(&self, cell: Cell) -> String {
+        let Declaration { name, span, .. } = self.declaration;
+        let numbers = match span.shape {
+            _ if span.end() - span.start == 1 => vec![],
+            Shape::Symmetric | Shape::General => vec![cell.row + 1, cell.column + 1],
+            _ => vec![cell.row + 1],
+        };
+        let indices: Vec<_> =
+            self.labels.iter().cloned().chain(numbers.iter().map(usize::to_string)).collect();
+        if indices.is_empty() { name.into() } else { format!("{name}[{}]", indices.join(",")) }
+    }
 }
 
 /// One number of a parameter.
@@ -24,6 +57,7 @@ pub(super) struct Cell {
 }
 
 /// What a [`Reference`] means.
+#[derive(Clone)]
 pub(super) struct Found {
     pub(super) declaration: Declaration,
     pub(super) cells: Vec<Cell>,
@@ -43,91 +77,72 @@ pub(super) fn cells(declaration: &Declaration) -> Vec<Cell> {
     places.filter_map(|(row, column)| Some(Cell { index: span.index(row, column)?, row, column })).collect()
 }
 
+/// What is left of `indices` after those that spell `labels`, or as many of them as there are.
+fn after_labels<'i>(labels: &[String], indices: &'i [String]) -> Option<&'i [String]> {
+    let plain = |text: &str| text.replace(", ", ",");
+    // A label may have commas of its own.
+    labels.iter().try_fold(indices, |rest, label| match rest {
+        [] => Some(rest),
+        _ => (1..=rest.len())
+            .find(|&count| plain(&rest[..count].join(",")) == plain(label))
+            .map(|count| &rest[count..]),
+    })
+}
+
 impl Names {
-    pub(super) fn of_cell(&self, declaration: &Declaration, cell: Cell) -> String {
-        let (name, span) = (declaration.name, declaration.span);
-        let numbers = match span.shape {
-            _ if span.end() - span.start == 1 => vec![],
-            Shape::Symmetric | Shape::General => vec![cell.row + 1, cell.column + 1],
-            _ => vec![cell.row + 1],
-        };
-        let indices: Vec<_> = self
-            .label(declaration)
-            .map(String::from)
-            .into_iter()
-            .chain(numbers.iter().map(usize::to_string))
-            .collect();
-        if indices.is_empty() { name.into() } else { format!("{name}[{}]", indices.join(",")) }
-    }
-
-    /// `request`, or one for each predictor if it is about all of `beta`.
-    pub(super) fn expand(&self, request: &Request) -> Vec<Request> {
-        if request.target.name != "beta" || !request.target.indices.is_empty() || self.predictors.is_empty() {
-            return vec![request.clone()];
-        }
-        let of_predictor = |(place, label): (usize, &String)| {
-            let mut own = request.clone();
-            own.target.indices.push(label.clone());
-            match &request.wish {
-                Wish::Value(Value::Vector(numbers))
-                    if self.columns.len() == 1 && numbers.len() == self.predictors.len() =>
-                {
-                    Request { wish: Wish::Value(Value::Number(numbers[place])), ..own }
-                }
-                _ => own,
-            }
-        };
-        self.predictors.iter().enumerate().map(of_predictor).collect()
-    }
-
-    fn label(&self, declaration: &Declaration) -> Option<&str> {
-        if let Quantity::Slope { predictor } = declaration.quantity {
-            Some(&self.predictors[usize::from(predictor)])
-        } else {
-            None
-        }
-    }
-
-    /// The `beta` that the first of `indices` names, and the indices that are left.
-    fn slope<'i>(&self, request: &Request, indices: &'i [String]) -> Result<(Declaration, &'i [String])> {
-        // A label may have commas of its own.
-        let named = |declaration: &Declaration| {
-            let label = self.label(declaration)?.replace(", ", ",");
-            (1..=indices.len())
-                .find(|&count| indices[..count].join(",").replace(", ", ",") == label)
-                .map(|count| (*declaration, &indices[count..]))
-        };
-        self.declarations.iter().find_map(named).ok_or_else(|| {
-            request.error(
-                "there is no such predictor",
-                format_args!(
-                    "The first index of beta is one of {}.",
-                    quote_all(self.predictors.iter().map(String::as_str))
-                ),
-            )
-        })
-    }
-
-    pub(super) fn find(&self, request: &Request, reference: &Reference) -> Result<Found> {
+    /// Every parameter that `reference` means. Leaving out labels means all that could follow.
+    pub(super) fn find(&self, request: &Request, reference: &Reference) -> Result<Vec<Found>> {
         let name = reference.name.as_str();
-        let Some(&declaration) = self.declarations.iter().find(|declaration| declaration.name == name) else {
-            let names = || self.declarations.iter().map(|declaration| declaration.name);
-            let guess = match nearest(name, names()).first() {
-                _ if name == "noise" => "Leave out --noise none. ".into(),
-                _ if name == "beta" => "Add --predictors. ".into(),
-                Some(name) => format!("Did you mean {name}? "),
-                None => String::new(),
-            };
+        let named =
+            || self.declarations.iter().zip(&self.labels).filter(|(declaration, _)| declaration.name == name);
+        let meant = named().filter_map(|(&declaration, labels)| {
+            Some(self.within(request, declaration, after_labels(labels, &reference.indices)?))
+        });
+        let found = meant.collect::<Result<Vec<_>>>()?;
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let choices: Vec<String> =
+            named().take(20).map(|(_, labels)| format!("{name}[{}]", labels.join(","))).collect();
+        if !choices.is_empty() {
             return Err(request.error(
-                format_args!("the model has no parameter {}", quote(name)),
-                format_args!("{guess}Its parameters are {}.", names().collect::<Vec<_>>().join(", ")),
+                format_args!("{name} has no such index"),
+                format_args!("There are {}.", choices.join(", ")),
             ));
+        }
+        let mut names: Vec<&str> = Vec::new();
+        self.declarations
+            .iter()
+            .for_each(|own| names.extend((!names.contains(&own.name)).then_some(own.name)));
+        let guess = match (name, nearest(name, names.iter().copied()).first()) {
+            ("noise", _) => "Leave out --noise none. ".into(),
+            ("beta", _) => "Add --predictors. ".into(),
+            ("velocity" | "offset", _) if !names.contains(&"sigma2") => format!("Add --{name}. "),
+            (_, nearest) => nearest.map_or(String::new(), |name| format!("Did you mean {name}? ")),
         };
-        let (declaration, indices) = if name == "beta" {
-            self.slope(request, &reference.indices)?
-        } else {
-            (declaration, &reference.indices[..])
+        Err(request.error(
+            format_args!("the model has no parameter {}", quote(name)),
+            format_args!("{guess}Its parameters are {}.", names.join(", ")),
+        ))
+    }
+
+    /// The parameters that `request` is about, each with its own part of it: a list with one number
+    /// for each is dealt out.
+    pub(super) fn deal(&self, request: &Request) -> Result<Vec<(Found, Request)>> {
+        let all = self.find(request, &request.target)?;
+        let single = all.len() > 1 && all.iter().all(|found| found.cells.len() == 1);
+        let own = |place: usize| match &request.wish {
+            Wish::Value(Value::Vector(numbers)) if single && numbers.len() == all.len() => {
+                Request { wish: Wish::Value(Value::Number(numbers[place])), ..request.clone() }
+            }
+            _ => request.clone(),
         };
+        let requests: Vec<_> = (0..all.len()).map(own).collect();
+        Ok(all.into_iter().zip(requests).collect())
+    }
+
+    fn within(&self, request: &Request, declaration: Declaration, indices: &[String]) -> Result<Found> {
+        let name = declaration.name;
         let (row, column) = match indices {
             [] => return Ok(Found { declaration, cells: cells(&declaration), whole: true }),
             [index] => (self.column(request, index)?, self.column(request, index)?),
@@ -154,8 +169,11 @@ impl Names {
         let by_name = || self.columns.iter().position(|name| name == index);
         by_number.filter(|&column| column < self.columns.len()).or_else(by_name).ok_or_else(|| {
             request.error(
-                format_args!("there is no trait {}", quote(index)),
-                format_args!("Write a trait's name, or its number from 1 to {}.", self.columns.len()),
+                format_args!("there is no column {}", quote(index)),
+                format_args!(
+                    "Write the name of a trait or an axis, or its number from 1 to {}.",
+                    self.columns.len()
+                ),
             )
         })
     }
@@ -206,7 +224,7 @@ pub(super) fn square(request: &Request, value: &Value, size: usize, symmetric: b
     };
     if !fits {
         return Err(request.error(
-            format_args!("this does not have the size of the {size} traits"),
+            format_args!("this does not have the size of the {size} columns"),
             format_args!("Give one number, a list of {size}, or {size} lists of {size}."),
         ));
     }
@@ -240,12 +258,14 @@ fn narrower_than_asked(request: &Request, declaration: &Declaration) -> crate::i
         Quantity::Pull => "--pull",
         Quantity::Variance => "--noise",
         _ => {
-            return request
-                .error(format_args!("{} is one number for all traits", declaration.name), "Give it one.");
+            return request.error(
+                format_args!("{} is one number for all columns", declaration.name),
+                "Give it one; or, for the curve of tracks, add --per-axis.",
+            );
         }
     };
     let (shape, wider) = match declaration.span.shape {
-        Shape::Shared => ("one number for all traits", format!("{option} diagonal or {option} full")),
+        Shape::Shared => ("one number for all columns", format!("{option} diagonal or {option} full")),
         _ => ("diagonal", format!("{option} full")),
     };
     request.error(format_args!("{} is {shape} in this model", declaration.name), format_args!("Use {wider}."))

@@ -8,6 +8,7 @@ mod syntax;
 mod table;
 mod values;
 
+pub(crate) use lookup::Declared;
 pub(crate) use space::{Free, Space};
 pub(crate) use syntax::Requests;
 pub(crate) use table::ParameterTable;

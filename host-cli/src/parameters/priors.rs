@@ -1,12 +1,13 @@
 //! Priors by name, and the default ones.
 
 use rootward_core::infer::{Prior, Scale};
+use rootward_core::math::Real;
 use rootward_core::math::slices::Square;
 use rootward_core::model::Quantity;
 
 use super::syntax::{Request, Value};
 use crate::input::{Result, nearest, quote};
-use crate::output::significant;
+use crate::output::{significant, to_precision_of};
 
 type Constructor = fn(&[f64]) -> rootward_core::Result<Prior<f64>>;
 
@@ -82,29 +83,36 @@ impl NamedPrior {
     /// A proper, weak prior for a `quantity` of this typical `size`, measured from `origin`.
     pub(super) fn weak(quantity: Quantity, origin: f64, size: f64) -> rootward_core::Result<Self> {
         let shown = |number| significant(number, 4);
-        Ok(match quantity {
+        let (prior, scale, text) = match quantity {
             Quantity::Location | Quantity::Velocity | Quantity::Slope { .. } => {
-                let text =
-                    call("normal", [crate::output::to_precision_of(origin, size), shown(10.0 * size)].iter());
-                Self { prior: Prior::normal(origin, 10.0 * size)?, scale: Scale::Identity, text }
-            }
-            Quantity::Pull => {
-                let text = call("half_cauchy", [shown(2.5 * size)].iter());
-                Self { prior: Prior::half_cauchy(2.5 * size)?, scale: Scale::Identity, text }
-            }
-            Quantity::Decline => {
-                let text = call("normal", ["0".into(), shown(5.0 * size)].iter());
-                Self { prior: Prior::normal(0.0, 5.0 * size)?, scale: Scale::Identity, text }
-            }
-            Quantity::Fraction => {
-                Self { prior: Prior::uniform(0.0, 1.0)?, scale: Scale::Identity, text: "uniform(0,1)".into() }
+                let text = format!("normal({},{})", to_precision_of(origin, size), shown(10.0 * size));
+                (Prior::normal(origin, 10.0 * size), Scale::Identity, text)
             }
             Quantity::Variance | Quantity::Rate => {
                 let scale = size.sqrt() * if quantity == Quantity::Rate { 2.5 } else { 1.0 };
-                let text = call("half_cauchy", [shown(scale)].iter());
-                Self { prior: Prior::half_cauchy(scale)?.on(Scale::Sqrt), scale: Scale::Sqrt, text }
+                (Prior::half_cauchy(scale), Scale::Sqrt, format!("half_cauchy({})", shown(scale)))
             }
-        })
+            Quantity::Pull => (
+                Prior::half_cauchy(2.5 * size),
+                Scale::Identity,
+                format!("half_cauchy({})", shown(2.5 * size)),
+            ),
+            Quantity::Decline => {
+                (Prior::normal(0.0, 5.0 * size), Scale::Identity, format!("normal(0,{})", shown(5.0 * size)))
+            }
+            Quantity::Fraction => (Prior::uniform(0.0, 1.0), Scale::Identity, "uniform(0,1)".into()),
+            Quantity::Magnitude => (
+                Prior::lognormal(Real::ln(size), 3.0),
+                Scale::Identity,
+                format!("lognormal({},3)", shown(Real::ln(size))),
+            ),
+            Quantity::Exponent => (Prior::uniform(0.01, 1.99), Scale::Identity, "uniform(0.01,1.99)".into()),
+            // Together these make all sets of fractions equally likely.
+            Quantity::Share { later } => {
+                (Prior::beta(1.0, later.into()), Scale::Identity, format!("beta(1,{later})"))
+            }
+        };
+        Ok(Self { prior: prior?.on(scale), scale, text })
     }
 
     /// Whether its mass between these bounds of the parameter is infinite.

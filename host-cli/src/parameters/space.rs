@@ -1,6 +1,6 @@
 //! The parameters as a sampler sees them.
 
-use rootward_core::infer::{Covariance, Lean, Parameter, Parameters, Prior};
+use rootward_core::infer::{Covariance, Parameter, Parameters, Prior, Shear};
 use rootward_core::math::Real;
 use rootward_core::model::{Quantity, Shape};
 
@@ -20,6 +20,7 @@ pub(crate) struct Space<T: Real> {
     elements: Vec<Parameter<T>>,
     covariances: Vec<Covariance<T>>,
     scales: Vec<T>,
+    shears: Vec<Shear<T>>,
     pub(crate) centre: Vec<T>,
     pub(crate) spread: Vec<T>,
     /// The free parameters, in the order in which results list them.
@@ -43,20 +44,21 @@ pub(crate) struct Free {
 
 impl<T: Real> Space<T> {
     pub(crate) fn parameters(&self) -> rootward_core::Result<Parameters<'_, T>> {
-        Parameters::with_covariances(&self.elements, &self.covariances, &self.scales)
+        Parameters::with_covariances(&self.elements, &self.covariances, &self.scales)?
+            .with_shears(&self.shears)
     }
 
-    /// Lets the parameter at `index` lean on the one at `source`, if both are free, and its
-    /// coordinate is a plain logarithm.
-    pub(crate) fn lean(&mut self, index: usize, lean: Lean, source: usize, factor: f64) {
-        if self.elements[source].is_free() && self.elements[index].bounds() == (T::zero(), T::INFINITY) {
-            self.elements[index] = self.elements[index].leaning(lean, source as u32, T::from_f64(factor));
-        }
+    /// The place in a point of the parameter at `index`, if its coordinate is the logarithm of its size.
+    pub(crate) fn logarithm(&self, index: usize) -> Option<usize> {
+        let one_sided =
+            [(T::zero(), T::INFINITY), (-T::INFINITY, T::zero())].contains(&self.elements[index].bounds());
+        self.free.iter().find(|free| free.index == index && one_sided).map(|free| free.place)
     }
 
-    /// Undoes every lean.
-    pub(crate) fn stand_upright(&mut self) {
-        self.elements.iter_mut().for_each(|element| *element = element.leaning(Lean::None, 0, T::zero()));
+    /// Lets `shears` act before those that there are. Chains still start around the same values.
+    pub(crate) fn shear(&mut self, shears: Vec<Shear<T>>) {
+        shears.iter().rev().for_each(|shear| shear.undo(&mut self.centre));
+        self.shears.splice(..0, shears);
     }
 
     /// A draw as results list it, in the user's units.
@@ -79,6 +81,8 @@ impl<T: Real> Space<T> {
             Quantity::Location | Quantity::Velocity | Quantity::Slope { .. } => 0.0,
             Quantity::Decline => -element.typical(),
             Quantity::Fraction => 0.5,
+            Quantity::Share { later } => 1.0 / f64::from(later + 1),
+            Quantity::Exponent => 1.0,
             _ => element.typical(),
         };
         self.push_free(parameter, typical, element.size);
@@ -149,6 +153,14 @@ impl ParameterTable {
                 space.priors.push(prior.describe(declaration.name));
             }
         }
+        for (index, source) in
+            self.elements.iter().enumerate().filter_map(|(index, element)| Some((index, element.above?)))
+        {
+            // A prior that bounds it has placed it already.
+            if space.logarithm(index).is_some() {
+                space.elements[index] = space.elements[index].above(source as u32);
+            }
+        }
         if let Err(rootward_core::Error::Tie { parameter }) = space.parameters() {
             let element = &self.elements[parameter];
             return Err(element
@@ -163,13 +175,16 @@ impl ParameterTable {
 
     /// The random walk's step for each free parameter, from the options `--step` or else as `fitted`.
     pub(crate) fn steps<T: Real>(&self, options: &[String], fitted: Option<Vec<f64>>) -> Result<Vec<T>> {
-        let mut requests: Vec<_> =
-            Requests::parse_steps(options)?.0.iter().flat_map(|request| self.names.expand(request)).collect();
+        let mut requests = Requests::parse_steps(options)?.0;
         requests.sort_by_key(|request| request.rank);
         let mut steps: Vec<_> =
             self.places().into_iter().map(|place| Some(fitted.as_ref()?[place?])).collect();
-        for request in &requests {
-            let found = self.names.find(request, &request.target)?;
+        for (found, request) in &requests
+            .iter()
+            .map(|request| self.names.deal(request))
+            .collect::<crate::input::Result<Vec<_>>>()?
+            .concat()
+        {
             let sizes = match &request.wish {
                 Wish::Value(Value::Number(size)) => vec![*size; found.cells.len()],
                 Wish::Value(value) => found.spread(request, value)?,

@@ -101,6 +101,29 @@ impl Requests {
         }
     }
 
+    /// The same, and each of `names` tied in all `conditions` to its value in the first.
+    pub(crate) fn with_ties(&self, names: &[String], conditions: &[&str]) -> Result<Self> {
+        if !names.is_empty() && conditions.len() < 2 {
+            return Err(InputError::new(
+                "--tie makes conditions alike, and there is only one",
+                "Give --tracks once for each file.",
+            ));
+        }
+        let mut all = self.clone();
+        for (name, &condition) in
+            names.iter().flat_map(|name| conditions[1..].iter().map(move |condition| (name, condition)))
+        {
+            let of = |condition: &str| Reference { name: name.clone(), indices: vec![condition.into()] };
+            all.0.push(Request {
+                source: format!("--tie {}", quote(name)),
+                target: of(condition),
+                wish: Wish::Tie(of(conditions[0])),
+                rank: 1,
+            });
+        }
+        Ok(all)
+    }
+
     /// Those that mention no parameter that is `unwanted`.
     pub(crate) fn without(&self, unwanted: impl Fn(&str) -> bool) -> Self {
         Self(self.0.iter().filter(|request| !request.names().any(&unwanted)).cloned().collect())

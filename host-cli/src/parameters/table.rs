@@ -3,11 +3,10 @@
 use rootward_core::infer::Scale;
 use rootward_core::model::{Declaration, Quantity, Shape, Span};
 
-use super::lookup::{Cell, Found, Names, cells};
+use super::lookup::{Cell, Declared, Found, Names, cells};
 use super::priors::{MatrixPrior, NamedPrior, is_for_matrices};
 use super::syntax::{Reference, Request, Requests, Value, Wish};
 use crate::input::{InputError, Result};
-use crate::problem::{Observed, Units};
 
 #[derive(Clone, Debug)]
 pub(super) enum Setting {
@@ -34,6 +33,8 @@ pub(super) struct Element {
     pub(super) setting: Setting,
     /// The values that it may be given.
     pub(super) bounds: (f64, f64),
+    /// A free element that it must exceed.
+    pub(super) above: Option<usize>,
     /// The option that set it, and that option's rank.
     claim: Option<(String, usize)>,
 }
@@ -72,28 +73,21 @@ impl Element {
 }
 
 impl ParameterTable {
-    pub(crate) fn new(
-        declarations: impl Iterator<Item = Declaration>,
-        observed: &Observed,
-        units: &Units,
-        requests: &Requests,
-    ) -> Result<Self> {
-        let predictors = observed.predictors.iter().map(|predictor| predictor.label.clone()).collect();
-        let names =
-            Names { declarations: declarations.collect(), columns: observed.columns.clone(), predictors };
-        let mut all: Vec<_> = names
-            .declarations
+    pub(crate) fn new(declared: Vec<Declared>, columns: &[String], requests: &Requests) -> Result<Self> {
+        let mut all: Vec<_> = declared
             .iter()
-            .flat_map(|own| cells(own).into_iter().map(move |cell| (own, cell)))
+            .flat_map(|own| cells(&own.declaration).into_iter().map(move |cell| (own, cell)))
             .collect();
         all.sort_by_key(|(_, cell)| cell.index);
-        let elements = all
-            .into_iter()
-            .map(|(declaration, cell)| open_element(&names, declaration, cell, units))
-            .collect();
+        let elements = all.into_iter().map(|(declared, cell)| open_element(declared, cell)).collect();
+        let (declarations, labels) = declared.into_iter().map(|own| (own.declaration, own.labels)).unzip();
+        let names = Names { declarations, labels, columns: columns.to_vec() };
         let mut table = Self { matrix_priors: vec![None; names.declarations.len()], names, elements };
         for request in &requests.0 {
-            table.names.expand(request).iter().try_for_each(|request| table.apply(request))?;
+            let dealt = table.names.deal(request)?;
+            for (place, (found, request)) in dealt.iter().enumerate() {
+                table.apply(request, found, [place, dealt.len()])?;
+            }
         }
         table.tie_root_to_theta();
         table.shorten_ties()?;
@@ -121,13 +115,23 @@ impl ParameterTable {
         }
     }
 
+    /// Keeps the element at `index` above the earlier one at `source`, if both are free.
+    pub(crate) fn keep_above(&mut self, index: usize, source: usize) {
+        self.elements[index].above = self.elements[source].is_free().then_some(source);
+    }
+
+    /// The number of all elements, free or not.
+    pub(crate) fn count(&self) -> usize {
+        self.elements.len()
+    }
+
     /// The indices of all elements, in the order in which results list them.
     pub(crate) fn listed(&self) -> impl Iterator<Item = usize> {
         self.names.declarations.iter().flat_map(cells).map(|cell| cell.index)
     }
 
-    fn apply(&mut self, request: &Request) -> Result<()> {
-        let found = self.names.find(request, &request.target)?;
+    /// Applies `request` to `found`, which has this place among so many that it is about.
+    fn apply(&mut self, request: &Request, found: &Found, place: [usize; 2]) -> Result<()> {
         let filled = |setting: Setting| -> Vec<_> {
             let of_cell = |cell| if found.fills(cell) { setting.clone() } else { Setting::Fixed(0.0) };
             found.cells.iter().map(of_cell).collect()
@@ -135,9 +139,9 @@ impl ParameterTable {
         let settings = match &request.wish {
             Wish::Value(value) => found.spread(request, value)?.into_iter().map(Setting::Fixed).collect(),
             Wish::Column(column) => filled(Setting::Column(*column)),
-            Wish::Tie(source) => self.ties(request, &found, source)?,
+            Wish::Tie(source) => self.ties(request, found, source, place)?,
             Wish::Prior { scale, family, arguments } if is_for_matrices(family) => {
-                return self.set_matrix_prior(request, &found, *scale, family, arguments);
+                return self.set_matrix_prior(request, found, *scale, family, arguments);
             }
             Wish::Prior { scale, family, arguments } => {
                 if !found.whole && found.cells[0].row != found.cells[0].column {
@@ -179,14 +183,23 @@ impl ParameterTable {
     }
 
     /// Ties element to element if both sides are whole parameters, and otherwise to one number.
-    fn ties(&self, request: &Request, found: &Found, source: &Reference) -> Result<Vec<Setting>> {
-        let source = self.names.find(request, source)?;
+    fn ties(
+        &self,
+        request: &Request,
+        found: &Found,
+        source: &Reference,
+        [place, count]: [usize; 2],
+    ) -> Result<Vec<Setting>> {
+        let sources = self.names.find(request, source)?;
+        let source = &sources[place % sources.len()];
         let (span, source_span) = (found.declaration.span, source.declaration.span);
         let tie = |cell: &Cell| match source.cells.as_slice() {
             [only] => found.fills(cell).then_some(only.index),
             _ => source_span.index(cell.row, cell.column),
         };
-        if source.cells.len() > 1 && (!found.whole || source_span.shape > span.shape) {
+        if count % sources.len() != 0
+            || source.cells.len() > 1 && (!found.whole || source_span.shape > span.shape)
+        {
             return Err(request.error(
                 format_args!("{} has more numbers than can be tied here", source.declaration.name),
                 "Name one of its elements, or give both parameters the same shape.",
@@ -194,7 +207,7 @@ impl ParameterTable {
         }
         // `root=root[1]` leaves that one element as it is.
         let setting = |cell: &Cell| match tie(cell) {
-            Some(index) if index == cell.index && found.cells.len() > 1 => {
+            Some(index) if index == cell.index && count * found.cells.len() > 1 => {
                 self.elements[index].setting.clone()
             }
             index => index.map_or(Setting::Fixed(0.0), Setting::Tied),
@@ -285,25 +298,28 @@ impl ParameterTable {
     }
 }
 
-fn open_element(names: &Names, declaration: &Declaration, cell: Cell, units: &Units) -> Element {
+fn open_element(declared: &Declared, cell: Cell) -> Element {
+    let (declaration, (origin, size)) = (declared.declaration, declared.scales[cell.row]);
     let quantity = declaration.quantity;
-    let column = (declaration.span.shape != Shape::Shared).then_some(cell.row);
     Element {
-        name: names.of_cell(declaration, cell),
+        name: declared.name(cell),
         quantity,
         off_diagonal: cell.row != cell.column,
-        origin: if quantity == Quantity::Location { units.origins[cell.row] } else { 0.0 },
-        size: units.size(quantity, column),
+        origin,
+        size,
         bounds: match quantity {
             Quantity::Variance | Quantity::Rate | Quantity::Pull
                 if cell.row == cell.column && declaration.span.shape != Shape::General =>
             {
                 (0.0, f64::INFINITY)
             }
-            Quantity::Fraction => (0.0, 1.0),
+            Quantity::Fraction | Quantity::Share { .. } => (0.0, 1.0),
+            Quantity::Magnitude => (0.0, f64::INFINITY),
+            Quantity::Exponent => (0.01, 1.99),
             _ => (f64::NEG_INFINITY, f64::INFINITY),
         },
         setting: Setting::Open,
+        above: None,
         claim: None,
     }
 }

@@ -10,7 +10,7 @@ use rootward_core::math::Real;
 use rootward_core::math::slices::{Square, dot};
 use rootward_core::random::{Purpose, Stream};
 
-use super::sampling::{Keep, sample};
+use super::sampling::Keep;
 use super::{Posterior, Sampled};
 use crate::diagnostics::Summary;
 use crate::failure::Result;
@@ -28,7 +28,7 @@ impl<T: Precision> Posterior<'_, T> {
     /// The priors must be proper.
     pub(crate) fn log_evidence(mut self) -> Result<LogEvidence> {
         let posterior = self.log_integral()?;
-        self.forget_data();
+        self.forget_data()?;
         // Other streams, so that the two errors are independent.
         self.settings.seed = !self.settings.seed;
         let prior = self.log_integral()?;
@@ -41,11 +41,10 @@ impl<T: Precision> Posterior<'_, T> {
     }
 
     /// Half of each chain shapes a normal, and the other half is bridged to it.
-    fn log_integral(&self) -> Result<LogEvidence> {
+    fn log_integral(&mut self) -> Result<LogEvidence> {
+        let Sampled { points, draws, converged, .. } = self.sample_keeping(Keep::DrawsAndPoints)?;
         let mut storage = Vec::new();
-        let (job, likelihood) = (self.job(0)?, self.problem.likelihood(&self.arranged, &mut storage)?);
-        let Sampled { points, draws, converged, .. } =
-            sample(&job, &likelihood, &self.space, self.goal, Keep::DrawsAndPoints)?;
+        let (job, likelihood) = (self.job(0)?, self.arranged.likelihood(&mut storage)?);
         let (size, half) = (self.space.free.len(), draws as usize / 2);
         if half == 0 {
             return Ok(LogEvidence { value: f64::NAN, error: f64::NAN, converged });

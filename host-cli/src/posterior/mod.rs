@@ -4,14 +4,16 @@ mod evidence;
 mod mixture;
 mod sampling;
 mod start;
+mod straightening;
 
 pub(crate) use evidence::LogEvidence;
 pub(crate) use mixture::Mixture;
 use rayon::prelude::*;
 use rootward_core::infer::Adaptive;
 use rootward_core::job::{Job, Moves, Settings};
+use rootward_core::model::Model;
 pub(crate) use sampling::Sampled;
-use sampling::{Goal, Keep, sample};
+use sampling::{Goal, Keep, Pilot, sample};
 
 use crate::cli::{RunArgs, Walk};
 use crate::diagnostics::{MOST_RHAT, Summary};
@@ -20,7 +22,13 @@ use crate::fitting::{FitOptions, fit};
 use crate::lanes::Precision;
 use crate::output::Named;
 use crate::parameters::Space;
-use crate::problem::{Arranged, Derived, Problem};
+use crate::problem::{Arranged, Derived, Problem, widen};
+use crate::tracks::Findings;
+
+/// How often chains may begin again on straighter coordinates, and the most parameters for which
+/// their first draws can show a bend.
+const MOST_RESTARTS: usize = 2;
+const MOST_STRAIGHTENED: usize = 24;
 
 /// All that a [`Job`] borrows.
 #[derive(Debug)]
@@ -35,7 +43,7 @@ pub(crate) struct Posterior<'p, T: Precision> {
 
 impl<'p, T: Precision> Posterior<'p, T> {
     pub(crate) fn new(problem: &'p Problem, args: &RunArgs) -> Result<Self> {
-        let (arranged, mut space) = (problem.arrange::<T>()?, problem.parameters.space::<T>()?);
+        let (arranged, mut space) = (problem.arrange::<T>()?, problem.parameters().space::<T>()?);
         let free = space.free.len();
         if free == 0 {
             return Err(Failure::input(
@@ -45,14 +53,14 @@ impl<'p, T: Precision> Posterior<'p, T> {
         }
         problem.check_posterior_exists()?;
         let goal = Goal::new(args, free)?;
-        start::straighten(&mut space, problem, arranged.data().times);
+        // A walk keeps the plain coordinates, on which its steps are given.
+        if let (Model::Traits(model, _, data), None) = (arranged.model(), args.walk) {
+            space.shear(straightening::of_model(&space, &model, data.times));
+        }
         let mut widths = None;
         if args.from_fit {
             let options = FitOptions { intervals: true, reml: false };
-            widths = Some(start::from_fit(
-                &mut space,
-                &fit(problem, &problem.likelihood(&arranged, &mut Vec::new())?, options)?,
-            )?);
+            widths = Some(start::from_fit(&mut space, &fit(problem, &arranged, options)?)?);
         }
         let (moves, together) = match args.walk {
             None => (Moves::Adaptive, 0),
@@ -64,7 +72,7 @@ impl<'p, T: Precision> Posterior<'p, T> {
             widths.iter().map(|width| 2.38 * width / (together as f64).sqrt()).collect()
         });
         let steps =
-            if args.walk.is_some() { problem.parameters.steps(&args.step, fitted)? } else { Vec::new() };
+            if args.walk.is_some() { problem.parameters().steps(&args.step, fitted)? } else { Vec::new() };
         let burn_in = args.burn_in.unwrap_or(Adaptive::<T>::burn_in(free));
         let settings =
             Settings { seed: args.seed, chains: args.chains, draws: 0, burn_in, thin: args.thin, moves };
@@ -72,9 +80,11 @@ impl<'p, T: Precision> Posterior<'p, T> {
     }
 
     /// Switches the likelihood off, which leaves the prior.
-    pub(crate) fn forget_data(&mut self) {
-        self.arranged = Arranged::empty(self.arranged.route);
-        self.space.stand_upright();
+    pub(crate) fn forget_data(&mut self) -> Result<()> {
+        self.arranged.forget_data();
+        // What suits the posterior, in its starts and its coordinates, does not suit the prior.
+        self.space = self.problem.parameters().space()?;
+        Ok(())
     }
 
     /// The job with this many draws a chain.
@@ -85,26 +95,43 @@ impl<'p, T: Precision> Posterior<'p, T> {
             centre: &self.space.centre,
             spread: &self.space.spread,
             steps: &self.steps,
-            model: self.problem.model,
-            route: self.arranged.route,
-            data: self.arranged.data(),
+            model: self.arranged.model(),
         })
     }
 
-    pub(crate) fn sample(&self) -> Result<Sampled<T>> {
-        sample(
-            &self.job(0)?,
-            &self.problem.likelihood(&self.arranged, &mut Vec::new())?,
-            &self.space,
-            self.goal,
-            Keep::Draws,
-        )
+    /// Runs the chains. The job may gain shears on the way, and is afterwards the one that was run.
+    pub(crate) fn sample(&mut self) -> Result<Sampled<T>> {
+        self.sample_keeping(Keep::Draws)
+    }
+
+    fn sample_keeping(&mut self, keep: Keep) -> Result<Sampled<T>> {
+        let (size, mut storage) = (self.space.free.len(), Vec::new());
+        let likelihood = self.arranged.likelihood(&mut storage)?;
+        let mut restarts =
+            if self.settings.moves == Moves::Adaptive && (2..=MOST_STRAIGHTENED).contains(&size) {
+                MOST_RESTARTS
+            } else {
+                0
+            };
+        loop {
+            let mut shears = Vec::new();
+            let mut review = |Pilot { points, ess }| {
+                shears = straightening::of_draws(points, size, ess);
+                shears.is_empty()
+            };
+            let review = (restarts > 0).then_some(&mut review as _);
+            match sample(&self.job(0)?, &likelihood, &self.space, self.goal, keep, review)? {
+                Some(sampled) => return Ok(sampled),
+                None => self.space.shear(shears.into_iter().map(|shear| shear.cast()).collect()),
+            }
+            restarts -= 1;
+        }
     }
 
     /// The core's values at each draw of one chain, end to end.
     pub(crate) fn values(&self, draws: &[T]) -> Result<Vec<T>> {
         let (parameters, free, all) =
-            (self.space.parameters()?, self.space.free.len(), self.problem.model.values());
+            (self.space.parameters()?, self.space.free.len(), self.problem.parameters().count());
         let mut values = vec![T::zero(); draws.len() / free * all];
         draws
             .chunks(free)
@@ -119,18 +146,26 @@ impl<'p, T: Precision> Posterior<'p, T> {
             .chains
             .iter()
             .filter(|_| !derived.is_empty())
-            .map(|draws| self.values(draws))
+            .map(|draws| Ok(widen(&self.values(draws)?)))
             .collect::<Result<Vec<_>>>()?;
         let summarise = |derived: &Derived| {
-            let of_chain = |values: &Vec<T>| {
+            let of_chain = |values: &Vec<f64>| {
                 values
-                    .chunks(self.problem.model.values())
-                    .map(|values| derived.shown(derived.source(values).to_f64()))
+                    .chunks(self.problem.parameters().count())
+                    .map(|values| derived.shown(derived.source(values)))
                     .collect()
             };
             (derived.name.clone(), Summary::of(&chains.iter().map(of_chain).collect::<Vec<_>>()))
         };
         Ok(Named(derived.par_iter().map(summarise).collect()))
+    }
+
+    /// What the draws say of the single tracks, if the data are tracks.
+    pub(crate) fn findings(&self, sampled: &Sampled<T>) -> Result<Option<Findings>> {
+        if !matches!(self.problem, Problem::Tracks(_)) {
+            return Ok(None);
+        }
+        self.problem.findings(&self.values(&sampled.chains.concat())?)
     }
 
     /// What to tell the user of a run that has not converged.

@@ -19,6 +19,13 @@ const LEAST_ESS: u32 = 400;
 const DRAW_CAP: u32 = 1_000_000;
 /// The most numbers that a run keeps, which is 16 GiB of `f64`.
 const MOST_KEPT: u64 = 1 << 31;
+/// The lengths at which chains are reviewed for bent coordinates. They do not depend on the goal, so
+/// a longer run passes through all that a shorter one does.
+const PILOT_DRAWS: [u32; 3] = [250, 1000, 4000];
+/// About the most states that a review looks at.
+const PILOT_POINTS: usize = 4000;
+/// Chains whose draws are worth this much each are not worth starting again.
+const EFFICIENT: f64 = 0.12;
 /// Steps between two updates of the progress bar.
 const TICK: u64 = 64;
 
@@ -42,7 +49,7 @@ impl Goal {
                 let share = ess.div_ceil(args.chains);
                 Self {
                     ess,
-                    first_draws: (share + share / 2).max(250),
+                    first_draws: (share + share / 2).max(PILOT_DRAWS[0]),
                     most_draws: DRAW_CAP.max(100 * share).min(room),
                 }
             }
@@ -101,16 +108,38 @@ pub(crate) struct Sampled<T> {
     pub(crate) converged: bool,
 }
 
+/// The first draws of chains that mix badly.
+pub(super) struct Pilot {
+    /// On the sampling scale.
+    pub(super) points: Vec<Vec<f64>>,
+    /// The median bulk ESS of the parameters.
+    pub(super) ess: f64,
+}
+
+impl Pilot {
+    fn if_poor(summaries: &[Summary], chains: &[Vec<f64>]) -> Option<Self> {
+        let mut sizes: Vec<f64> = summaries.iter().map(|summary| summary.ess_bulk).collect();
+        sizes.sort_by(f64::total_cmp);
+        let states = chains.iter().flat_map(|chain| chain.chunks(sizes.len() + 1));
+        let count = states.clone().count();
+        let points = states.step_by(count.div_ceil(PILOT_POINTS)).map(|state| state[..sizes.len()].to_vec());
+        (sizes[0] < EFFICIENT * count as f64)
+            .then(|| Self { points: points.collect(), ess: sizes[sizes.len() / 2] })
+    }
+}
+
 type Chain<'a, T> = Run<'a, T, &'a mut (dyn Target<T> + Send)>;
 
 /// Extends the job's chains until they reach `goal`. The job's own number of draws is not used.
+/// If they begin badly, `review` says whether to go on; if not, the result is `None`.
 pub(super) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
     job: &Job<'_, T>,
     likelihood: &M,
     space: &Space<T>,
     goal: Goal,
     keep: Keep,
-) -> Result<Sampled<T>> {
+    mut review: Option<&mut dyn FnMut(Pilot) -> bool>,
+) -> Result<Option<Sampled<T>>> {
     let settings = job.settings;
     let mut evaluators: Vec<_> = (0..settings.chains).map(|_| T::evaluator(likelihood)).collect();
     let mut storage: Vec<_> =
@@ -128,13 +157,24 @@ pub(super) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
         ProgressBar::no_length().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
     let (mut chains, mut draws) = (vec![Vec::new(); runs.len()], goal.first_draws);
     let mut points = vec![Vec::new(); runs.len()];
-    let (summaries, converged) = loop {
+    let mut run_to = |draws: u32, keep: Keep, points: &mut Vec<Vec<f64>>| {
         let steps = u64::from(settings.burn_in) + u64::from(draws) * u64::from(settings.thin);
         progress.set_length(steps.saturating_mul(settings.chains.into()));
-        (&mut runs, &mut chains, &mut points).into_par_iter().for_each(|(run, kept, points)| {
+        (&mut runs, &mut chains, points).into_par_iter().for_each(|(run, kept, points)| {
             extend(run, kept, (keep == Keep::DrawsAndPoints).then_some(points), draws, &progress);
         });
-        let summaries = summarise(&chains, space);
+        summarise(&chains, space)
+    };
+    let mut pilots = PILOT_DRAWS.iter().peekable();
+    let (summaries, converged) = loop {
+        while let (Some(review), Some(&length)) = (&mut review, pilots.next_if(|&&length| length <= draws)) {
+            let summaries = run_to(length, Keep::DrawsAndPoints, &mut points);
+            if Pilot::if_poor(&summaries, &points).is_some_and(|pilot| !review(pilot)) {
+                return Ok(None);
+            }
+        }
+        let reviewed_later = review.is_some() && pilots.peek().is_some();
+        let summaries = run_to(draws, if reviewed_later { Keep::DrawsAndPoints } else { keep }, &mut points);
         let converged = summaries.iter().all(|summary| summary.has_converged(goal.ess.into()));
         if converged || draws == goal.most_draws {
             break (summaries, converged);
@@ -153,7 +193,7 @@ pub(super) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
     let height = |run: &Chain<'_, T>| run.chain().best().1.to_f64();
     let best =
         runs.iter_mut().max_by(|one, other| height(one).total_cmp(&height(other))).expect("there is a chain");
-    Ok(Sampled {
+    Ok(Some(Sampled {
         chains,
         points,
         draws,
@@ -162,7 +202,7 @@ pub(super) fn sample<T: Precision, M: LaneDensity<T> + Sync>(
         best: best.best().collect(),
         summaries,
         converged,
-    })
+    }))
 }
 
 fn extend<T: Precision>(

@@ -1,38 +1,12 @@
-//! Helping chains along: straighter coordinates, and starts from a fit.
-
-use rootward_core::infer::Lean;
-use rootward_core::model::Quantity;
-use rootward_core::tree::MergeTimes;
+//! Starting chains from a fit.
 
 use crate::failure::Result;
 use crate::fitting::Fitted;
 use crate::lanes::Precision;
 use crate::parameters::Space;
-use crate::problem::Problem;
 
 /// An end of a 95% interval is this many standard deviations from its middle.
 const DEVIATE: f64 = 1.96;
-
-/// Data tell the variance that a typical branch gains far better than they tell `sigma2`, which must
-/// rise as a pull strengthens or a rate declines. So chains move on the logarithm of that variance.
-pub(super) fn straighten<T: Precision>(space: &mut Space<T>, problem: &Problem, times: &[MergeTimes<T>]) {
-    let mean = |of: fn([f64; 3]) -> f64| {
-        times.iter().map(|times| of(times.map(T::to_f64))).sum::<f64>() / times.len().max(1) as f64
-    };
-    let (lean, factor) = match problem.model.process.pace() {
-        Some((_, Quantity::Decline)) => {
-            (Lean::Linear, -mean(|[left, right, start]| start + (left + right) / 3.0))
-        }
-        Some((_, Quantity::Pull)) => (Lean::Logarithmic, mean(|[left, right, _]| left + right)),
-        _ => return,
-    };
-    let (rate, pace) = (problem.model.rate(), problem.model.pace());
-    for (index, source) in
-        (0..rate.columns).filter_map(|column| rate.index(column, column).zip(pace.index(column, column)))
-    {
-        space.lean(index, lean, source, factor);
-    }
-}
 
 /// Centres the starts on the estimate, and spreads them over twice its interval. Returns for each
 /// coordinate the standard deviation that the interval implies. A coordinate that has no interval

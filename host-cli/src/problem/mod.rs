@@ -1,210 +1,230 @@
-//! Data, model and parameters, checked against each other.
+//! Data, model and parameters, checked against each other: what every verb works on.
 
-mod arranged;
-mod columns;
 mod derived;
-mod nodes;
-mod observed;
-mod predictors;
-mod series;
-mod specification;
-mod twins;
-mod units;
 
-pub(crate) use arranged::Arranged;
-pub(crate) use columns::MOST_COLUMNS;
-pub(crate) use derived::Derived;
-pub(crate) use nodes::{Cells, Nodes};
-pub(crate) use observed::{Observed, Placed, choose_tree, depth_range, depths, read_tree};
+pub(crate) use derived::{Derived, units};
 use rootward_core::Arena;
-use rootward_core::model::gaussian::{Route, TraitLikelihood, TraitModel};
-use rootward_core::model::{MOST_CORRELATED, Shape, Span};
-pub(crate) use series::place as place_series;
-use specification::trait_model;
-pub(crate) use units::Units;
+use rootward_core::model::gaussian::TraitModel;
+use rootward_core::model::tracks::TrackModel;
+use rootward_core::model::{Likelihood, Model};
+use rootward_core::random::Stream;
 
 use crate::cli::{DataArgs, ModelArgs, ModelName};
 use crate::failure::{Failure, Result};
 use crate::lanes::Precision;
-use crate::output::note;
 use crate::parameters::{ParameterTable, Requests};
+use crate::tracks::{self, Conditions, TrackProblem};
+use crate::traits::{self, Nodes, Observed, TraitProblem};
 
-/// The most traits whose full covariance is handled, where sufficient statistics allow more than 8.
-const MOST_FULL_COLUMNS: usize = 1000;
+/// For each node or frame in turn, a number for each column.
+pub(crate) type Cells = Vec<f64>;
+
+/// What the verbs ask of any kind of data with its model.
+pub(crate) trait Family: Sync {
+    /// The model's name.
+    fn name(&self) -> String;
+    /// The model and the data, in a line.
+    fn title(&self) -> String;
+    fn parameters(&self) -> &ParameterTable;
+    /// The names of the traits or axes.
+    fn columns(&self) -> &[String];
+    /// The number of values that the likelihood is a density of.
+    fn cells(&self) -> usize;
+    /// What people quote, where it depends on some free parameter.
+    fn derived(&self) -> Vec<Derived>;
+    fn landscape(&self) -> Landscape;
+    /// The places that have hidden states.
+    fn skeleton(&self) -> Skeleton;
+
+    /// Whether `values` leave the data no variance, so that only rounding has stopped a climb.
+    fn matches_exactly(&self, _values: &[f64], _epsilon: f64) -> bool {
+        false
+    }
+
+    /// Refuses data under which the default priors give no proper posterior.
+    fn check_posterior_exists(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// What to add to the log-likelihood to set it beside that of other models, and why.
+    fn comparison_offset(&self) -> Option<(f64, String)> {
+        None
+    }
+}
+
+/// What a search for the maximum must expect.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Landscape {
+    /// The cost of a likelihood, in values of a trait.
+    pub(crate) work: usize,
+    /// Whether a rate or a magnitude can hand its part to something else, and so have local maxima.
+    pub(crate) scales_compete: bool,
+    /// Whether maxima differ in many parameters at once, which no sweep of one would find.
+    pub(crate) rugged: bool,
+}
+
+/// The nodes of a tree, or the frames of tracks.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Skeleton {
+    pub(crate) names: Vec<String>,
+    pub(crate) parents: Vec<Option<u32>>,
+    /// For each in turn, whether each column has a value there.
+    pub(crate) observed: Vec<bool>,
+    /// The cost of finding all states once, in states of a trait.
+    pub(crate) work: usize,
+}
+
+/// The data that the options name.
+#[derive(Clone, Debug)]
+pub(crate) enum Data {
+    Traits(Observed),
+    Tracks(Conditions),
+}
 
 #[derive(Debug)]
-pub(crate) struct Problem {
-    pub(crate) name: ModelName,
-    pub(crate) model: TraitModel,
-    pub(crate) observed: Observed,
-    pub(crate) units: Units,
-    pub(crate) parameters: ParameterTable,
+pub(crate) enum Problem {
+    Traits(TraitProblem),
+    Tracks(TrackProblem),
+}
+
+/// An owned [`Model`].
+#[derive(Clone, Debug)]
+pub(crate) enum Arranged<T: Precision> {
+    Traits(TraitModel, traits::Arranged<T>),
+    Tracks(TrackModel, tracks::Packed<T>),
+}
+
+/// What finds hidden states, for any number of parameter points.
+pub(crate) enum Smoother<'p, T> {
+    Traits(Nodes<'p, T>),
+    Tracks(&'p TrackProblem),
+}
+
+impl Data {
+    pub(crate) fn read(args: &DataArgs) -> Result<Self> {
+        Ok(if args.tracks.is_empty() {
+            Self::Traits(Observed::read(args)?)
+        } else {
+            Self::Tracks(Conditions::read(args)?)
+        })
+    }
+
+    /// The problem of one model, with this many `populations` if the data are tracks.
+    pub(crate) fn pose(
+        self,
+        name: ModelName,
+        populations: u8,
+        args: &ModelArgs,
+        requests: &Requests,
+    ) -> Result<Problem> {
+        Ok(match self {
+            Self::Traits(observed) => Problem::Traits(TraitProblem::new(observed, name, args, requests)?),
+            Self::Tracks(conditions) => {
+                Problem::Tracks(TrackProblem::new(conditions, name, populations, args, requests)?)
+            }
+        })
+    }
 }
 
 impl Problem {
     pub(crate) fn read(data: &DataArgs, args: &ModelArgs) -> Result<Self> {
         let requests = Requests::parse(&args.fix, &args.prior)?;
-        Self::new(Observed::read(data)?, args, &requests)
+        Self::new(Data::read(data)?, args, &requests)
     }
 
     /// The problem of the one model that `args` name.
-    pub(crate) fn new(observed: Observed, args: &ModelArgs, requests: &Requests) -> Result<Self> {
-        match args.model[..] {
-            [] | [_] => {
-                let name = args.model.first().copied().unwrap_or(ModelName::Bm);
-                check_pull_options(&[name], args)?;
-                Self::of_model(observed, name, args, requests)
-            }
-            _ => Err(Failure::input("this verb takes one model", "Use `compare` for several.")),
-        }
-    }
-
-    /// A problem for each of `names`. An option about a parameter applies to the models that have it.
-    pub(crate) fn several(
-        observed: &Observed,
-        names: &[ModelName],
-        args: &ModelArgs,
-        requests: &Requests,
-    ) -> Result<Vec<Self>> {
-        check_pull_options(names, args)?;
-        let declared = |&name: &ModelName| {
-            Ok(trait_model(name, args, requests, observed)?.declarations().map(|own| own.name).collect())
-        };
-        let declared: Vec<Vec<&str>> = names.iter().map(declared).collect::<Result<_>>()?;
-        let of_model = |(&name, own): (&ModelName, &Vec<&str>)| {
-            let only_others_have = |parameter: &str| {
-                !own.contains(&parameter) && declared.iter().flatten().any(|&other| other == parameter)
-            };
-            Self::of_model(observed.clone(), name, args, &requests.without(only_others_have))
-        };
-        names.iter().zip(&declared).map(of_model).collect()
-    }
-
-    fn of_model(
-        mut observed: Observed,
-        name: ModelName,
-        args: &ModelArgs,
-        requests: &Requests,
-    ) -> Result<Self> {
-        let model = trait_model(name, args, requests, &observed)?;
-        let most = if arranged::route(&model, &observed) == Route::Contrasts {
-            MOST_FULL_COLUMNS
-        } else {
-            MOST_CORRELATED
-        };
-        if model.is_correlated() && observed.columns.len() > most {
-            return Err(Failure::input(
-                format_args!(
-                    "{} correlated traits are more than the limit of {most}",
-                    observed.columns.len()
-                ),
-                "Choose fewer with --columns, or make them independent with --cov diagonal, --pull diagonal, and noise that is not full.",
-            ));
-        }
-        let units = Units::of(&observed);
-        let parameters = ParameterTable::new(model.declarations(), &observed, &units, requests)?;
-        for column in 0..observed.columns.len() {
-            if model.noise().index(column, column).is_none_or(|index| parameters.constant(index) == Some(0.0))
-            {
-                let own_variance =
-                    name == ModelName::Lambda && parameters.constant(model.pace().start) != Some(1.0);
-                twins::check(&observed, column, model.root_kind, own_variance)?;
-            }
-        }
-        if name == ModelName::Trend {
-            level_tips(&mut observed, &model, &parameters);
-        }
-        Ok(Self { name, model, observed, units, parameters })
+    pub(crate) fn new(data: Data, args: &ModelArgs, requests: &Requests) -> Result<Self> {
+        let (name, populations) = args.single(matches!(data, Data::Tracks(_)))?;
+        data.pose(name, populations, args, requests)
     }
 
     pub(crate) fn arrange<T: Precision>(&self) -> Result<Arranged<T>> {
-        self.units.check::<T>(&self.observed)?;
-        Ok(Arranged::new(&self.model, &self.observed, &self.units.origins)?)
+        Ok(match self {
+            Self::Traits(problem) => Arranged::Traits(problem.model, problem.arrange()?),
+            Self::Tracks(problem) => Arranged::Tracks(problem.model, problem.pack()?),
+        })
     }
 
-    /// The likelihood of `arranged`, with what it keeps in `storage`.
-    pub(crate) fn likelihood<'a, T: Precision>(
-        &self,
-        arranged: &'a Arranged<T>,
-        storage: &'a mut Vec<T>,
-    ) -> Result<TraitLikelihood<'a, T>> {
-        storage.resize(TraitLikelihood::room(&self.model, arranged.route, &arranged.data()).0, T::zero());
-        Ok(TraitLikelihood::new(self.model, arranged.route, arranged.data(), &mut Arena::new(storage))?)
-    }
-
-    /// Refuses a trait that never varies, if only default priors keep its variances from 0. They do not.
-    pub(crate) fn check_posterior_exists(&self) -> Result<()> {
-        let Self { model, observed, parameters, .. } = self;
-        for (column, name) in observed.columns.iter().enumerate().filter(|_| observed.errors.is_empty()) {
-            let values: Vec<f64> =
-                observed.values[column].iter().copied().filter(|value| !value.is_nan()).collect();
-            let own = |span: Span| span.shape != Shape::Shared || observed.columns.len() == 1;
-            let unguarded = |span: Span| {
-                span.index(column, column)
-                    .is_none_or(|index| own(span) && parameters.has_default_prior(index))
-            };
-            if values.len() > 1
-                && values.iter().all(|&value| value == values[0])
-                && unguarded(model.rate())
-                && unguarded(model.noise())
-            {
-                return Err(Failure::input(
-                    format_args!(
-                        "{} has the same value everywhere, so its rate has no proper posterior",
-                        crate::input::quote(name)
-                    ),
-                    "Leave it out, give its measurement error with --se or --fix noise, or give sigma2 a prior such as inv_gamma(3,2).",
-                ));
+    pub(crate) fn smoother<T: Precision>(&self) -> Result<Smoother<'_, T>> {
+        Ok(match self {
+            Self::Traits(problem) => {
+                problem.units.check::<T>(&problem.observed)?;
+                Smoother::Traits(Nodes::new(problem))
             }
+            Self::Tracks(problem) => Smoother::Tracks(problem),
+        })
+    }
+
+    /// What the parameter points that lie end to end in `values` say of the single tracks.
+    pub(crate) fn findings<T: Precision>(&self, values: &[T]) -> Result<Option<tracks::Findings>> {
+        let Self::Tracks(problem) = self else { return Ok(None) };
+        problem.findings(&widen(values)).map(Some)
+    }
+}
+
+impl std::ops::Deref for Problem {
+    type Target = dyn Family;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Traits(problem) => problem,
+            Self::Tracks(problem) => problem,
         }
-        Ok(())
-    }
-
-    /// The model and the data, in a line.
-    pub(crate) fn title(&self) -> String {
-        let Observed { tree, columns, is_series, .. } = &self.observed;
-        let traits = match columns.len() {
-            0..=MOST_CORRELATED => crate::input::printable(&columns.join(", ")),
-            many => format!("{many} traits"),
-        };
-        let places = if *is_series {
-            format!("at {} times", tree.parents.len())
-        } else {
-            format!("on {} tips", tree.tips())
-        };
-        format!("{} for {traits} {places}, {} values", self.name, self.observed.cells())
     }
 }
 
-/// With all observations at one depth, a free `velocity` cannot be told from a free root. Rounding
-/// in the tree's file must not seem to tell them apart.
-fn level_tips(observed: &mut Observed, model: &TraitModel, parameters: &ParameterTable) {
-    let (depth, level) = depth_range(observed.measured().map(|(_, depth)| depth));
-    let spans = [model.root(), model.coefficient(model.predictors.into())];
-    if level
-        && depth > 0.0
-        && spans.iter().all(|span| (span.start..span.end()).all(|index| parameters.is_free(index)))
-    {
-        note("All tips are at one depth, so the data cannot tell velocity from root. Fix one of them.");
-        let nodes: Vec<_> = observed.measured().map(|(row, _)| observed.nodes[row]).collect();
-        nodes.into_iter().for_each(|node| observed.depths[node as usize] = depth);
+impl<T: Precision> Arranged<T> {
+    pub(crate) fn model(&self) -> Model<'_, T> {
+        match self {
+            Self::Traits(model, arranged) => Model::Traits(*model, arranged.route, arranged.data()),
+            Self::Tracks(model, packed) => Model::Tracks(*model, packed.data()),
+        }
+    }
+
+    /// The likelihood, with what it keeps in `storage`.
+    pub(crate) fn likelihood<'a>(&'a self, storage: &'a mut Vec<T>) -> Result<Likelihood<'a, T>> {
+        storage.resize(self.model().room().0, T::zero());
+        Ok(self.model().likelihood(&mut Arena::new(storage))?)
+    }
+
+    /// Leaves a likelihood of 1.
+    pub(crate) fn forget_data(&mut self) {
+        match self {
+            Self::Traits(_, arranged) => *arranged = traits::Arranged::empty(arranged.route),
+            Self::Tracks(model, packed) => *packed = tracks::Packed::empty(model.axes.into()),
+        }
     }
 }
 
-fn check_pull_options(names: &[ModelName], args: &ModelArgs) -> Result<()> {
-    if (args.stationary_root || args.pull.is_some()) && !names.contains(&ModelName::Ou) {
-        return Err(Failure::input(
-            "--stationary-root and --pull are options of the model ou",
-            "Add --model ou, or leave them out.",
-        ));
+impl<T: Precision> Smoother<'_, T> {
+    /// The mean and the variance of every state, at the core's parameter `values`.
+    pub(crate) fn smooth(&self, values: &[T]) -> Result<[Cells; 2]> {
+        match self {
+            Self::Traits(nodes) => nodes.smooth(values),
+            Self::Tracks(problem) => problem.smooth(&widen(values)),
+        }
     }
-    Ok(())
+
+    /// One joint draw of all states.
+    pub(crate) fn draw(&self, values: &[T], stream: &mut Stream) -> Result<Cells> {
+        match self {
+            Self::Traits(nodes) => nodes.draw(values, stream),
+            Self::Tracks(_) => Err(Failure::input(
+                "joint draws are made for trees and series only",
+                "Leave out --joint-draws.",
+            )),
+        }
+    }
+}
+
+pub(crate) fn widen<T: Precision>(values: &[T]) -> Vec<f64> {
+    values.iter().map(|value| value.to_f64()).collect()
 }
 
 /// The error for parameter values under which the data cannot arise.
-pub(crate) fn impossible(values: impl std::fmt::Display) -> Failure {
+pub(crate) fn impossible() -> Failure {
     Failure::input(
-        format_args!("the data have no density at {values}"),
-        "A variance of 0, or a singular covariance, rules out differences that the data show. Use larger values, or add noise.",
+        "the data have no density at these parameter values",
+        "They give a singular covariance, or none that is valid. Use larger variances, or add noise.",
     )
 }

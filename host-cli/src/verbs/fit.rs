@@ -10,7 +10,8 @@ use crate::failure::Result;
 use crate::fitting::{Estimate, FitOptions, Fitted, criteria, fit};
 use crate::lanes::Precision;
 use crate::output::{self, Named, note, significant, to_precision_of, write_list};
-use crate::problem::Problem;
+use crate::problem::{Problem, units};
+use crate::tracks::Findings;
 
 #[derive(Debug, Serialize)]
 #[serde(bound = "")]
@@ -27,6 +28,9 @@ struct Report<T> {
     parameters: Named<Estimate<T>>,
     derived: Named<Estimate<T>>,
     fixed: Named<f64>,
+    units: Named<String>,
+    #[serde(flatten)]
+    findings: Option<Findings>,
 }
 
 pub(super) fn run<T: Precision>(args: &FitArgs, json: bool) -> Result<Finish> {
@@ -36,13 +40,12 @@ pub(super) fn run<T: Precision>(args: &FitArgs, json: bool) -> Result<Finish> {
     }
     let (arranged, options) =
         (problem.arrange::<T>()?, FitOptions { intervals: !args.no_intervals, reml: args.reml });
-    let Fitted { loglik, converged, parameters, derived, .. } =
-        fit(&problem, &problem.likelihood(&arranged, &mut Vec::new())?, options)?;
-    let (aic, aicc) = criteria(loglik, parameters.0.len(), problem.observed.cells());
+    let Fitted { loglik, converged, parameters, derived, values } = fit(&problem, &arranged, options)?;
+    let (aic, aicc) = criteria(loglik, parameters.0.len(), problem.cells());
     let report = Report {
         title: problem.title(),
-        model: problem.name.to_string(),
-        columns: problem.observed.columns.clone(),
+        model: problem.name(),
+        columns: problem.columns().to_vec(),
         reml: args.reml,
         converged,
         loglik,
@@ -50,7 +53,9 @@ pub(super) fn run<T: Precision>(args: &FitArgs, json: bool) -> Result<Finish> {
         aicc,
         parameters,
         derived,
-        fixed: problem.parameters.constants().collect(),
+        units: units(problem.derived()),
+        findings: problem.findings(&values)?,
+        fixed: problem.parameters().constants().collect(),
     };
     output::print(&report, json)?;
     Ok(Finish::unless(converged, || {
@@ -71,14 +76,16 @@ impl<T> fmt::Display for Report<T> {
         )?;
         let all = || self.parameters.0.iter().chain(&self.derived.0);
         let row = |(name, Estimate { estimate, interval }): &(String, Estimate<T>)| {
-            let Some(interval) = interval else { return vec![name.clone(), significant(*estimate, 6)] };
+            let Some(interval) = interval else {
+                return vec![self.units.beside(name), significant(*estimate, 6)];
+            };
             let gaps = [estimate - interval.lower, interval.upper - estimate];
             let spread = gaps.into_iter().filter(|&gap| gap > 0.0).fold(f64::INFINITY, f64::min);
             let end = |value, open| {
                 to_precision_of(value, spread.min(f64::abs(value))) + if open { " (open)" } else { "" }
             };
             vec![
-                name.clone(),
+                self.units.beside(name),
                 to_precision_of(*estimate, spread),
                 end(interval.lower, interval.lower_open),
                 end(interval.upper, interval.upper_open),
@@ -95,6 +102,7 @@ impl<T> fmt::Display for Report<T> {
             writeln!(f, "An open end is the parameter's bound: the data rule out nothing on that side.\n")?;
         }
         write_list(f, "Fixed", self.fixed.assignments())?;
-        writeln!(f, "Loglik  {:.4}\nAIC     {:.4}\nAICc    {:.4}", self.loglik, self.aic, self.aicc)
+        writeln!(f, "Loglik  {:.4}\nAIC     {:.4}\nAICc    {:.4}", self.loglik, self.aic, self.aicc)?;
+        self.findings.as_ref().map_or(Ok(()), |findings| write!(f, "{findings}"))
     }
 }

@@ -10,7 +10,7 @@ use crate::cli::DataArgs;
 use crate::failure::Result;
 use crate::input::TreeFile;
 use crate::output::{self, draw_tree, significant};
-use crate::problem::{Placed, choose_tree, depth_range, depths};
+use crate::traits::{Placed, choose_tree, depth_range, depths};
 
 const MOST_DRAWN_NODES: usize = 80;
 

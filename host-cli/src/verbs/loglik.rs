@@ -13,7 +13,8 @@ use crate::input::Table;
 use crate::lanes::Precision;
 use crate::output;
 use crate::parameters::Requests;
-use crate::problem::{Observed, Problem, impossible};
+use crate::problem::{Data, Problem, impossible};
+use crate::tracks::Findings;
 
 /// Points that a thread takes at a time. It is a multiple of every lane width.
 const SHARE: usize = 64;
@@ -21,6 +22,8 @@ const SHARE: usize = 64;
 #[derive(Debug, Serialize)]
 struct Report {
     loglik: Loglik,
+    #[serde(flatten)]
+    findings: Option<Findings>,
 }
 
 /// JSON has no minus infinity, so a row at which the data have no density is null there.
@@ -37,13 +40,13 @@ pub(super) fn run<T: Precision>(args: &LoglikArgs, json: bool) -> Result<Finish>
     if let Some((path, at)) = args.at.as_ref().zip(at.as_ref()) {
         requests.add_columns(&path.display().to_string(), at.headers())?;
     }
-    let problem = Problem::new(Observed::read(&args.data)?, &args.model, &requests)?;
+    let problem = Problem::new(Data::read(&args.data)?, &args.model, &requests)?;
     let (arranged, mut storage) = (problem.arrange::<T>()?, Vec::new());
-    let likelihood = problem.likelihood(&arranged, &mut storage)?;
+    let likelihood = arranged.likelihood(&mut storage)?;
     let objective = Objective::new(&problem, &likelihood, args.reml);
     let points = objective.table.points::<T>(at.as_ref(), "To infer them, use `fit` or `sample`.")?;
 
-    let width = problem.model.values();
+    let width = problem.parameters().count();
     let mut densities = vec![T::zero(); points.len() / width];
     if densities.len() <= SHARE {
         objective.evaluator().log_densities(&points, &mut densities);
@@ -56,9 +59,12 @@ pub(super) fn run<T: Precision>(args: &LoglikArgs, json: bool) -> Result<Finish>
     let loglik = match at {
         Some(_) => Loglik::Rows(densities.into_iter().map(T::to_f64).collect()),
         None if densities[0].is_finite() => Loglik::One(densities[0].to_f64()),
-        None => return Err(impossible("these parameter values")),
+        None => return Err(impossible()),
     };
-    output::print(&Report { loglik }, json)?;
+    let findings = if let Loglik::One(_) = loglik { problem.findings(&points)? } else { None };
+    // The text is the number alone, so that a script can read it.
+    findings.iter().filter(|_| !json).for_each(|findings| output::note(findings.to_string().trim_end()));
+    output::print(&Report { loglik, findings }, json)?;
     Ok(Finish::Done)
 }
 

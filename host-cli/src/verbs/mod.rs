@@ -1,8 +1,10 @@
 //! One file for each verb.
 
 mod compare;
+mod each_track;
 mod fit;
 mod inspect;
+mod inspect_tracks;
 mod loglik;
 mod sample;
 mod simulate;
@@ -39,9 +41,11 @@ pub(crate) fn run(cli: &Cli) -> Result<Finish> {
         pool.build_global().map_err(|error| Failure::other(error, "Ask for fewer with --threads."))?;
     }
     match &cli.verb {
+        Verb::Inspect(args) if !args.tracks.is_empty() => inspect_tracks::run(args, cli.json),
         Verb::Inspect(args) => inspect::run(args, cli.json),
         Verb::Simulate(args) => in_precision!(simulate, args),
         Verb::Loglik(args) => in_precision!(loglik, args),
+        Verb::Fit(args) if args.each_track => in_precision!(each_track, args),
         Verb::Fit(args) => in_precision!(fit, args),
         Verb::Compare(args) => in_precision!(compare, args),
         Verb::Sample(args) => in_precision!(sample, args),

@@ -13,7 +13,8 @@ use crate::lanes::Precision;
 use crate::output::{self, Folder, Named, significant, to_precision_of, write_json, write_list, write_table};
 use crate::parameters::Space;
 use crate::posterior::{Posterior, Sampled};
-use crate::problem::Problem;
+use crate::problem::{Problem, units};
+use crate::tracks::Findings;
 
 const FILES: [&str; 2] = ["draws.csv", "summary.json"];
 /// The version of the layout of those files.
@@ -34,6 +35,9 @@ struct Report {
     parameters: Named<Summary>,
     derived: Named<Summary>,
     fixed: Named<f64>,
+    units: Named<String>,
+    #[serde(flatten)]
+    findings: Option<Findings>,
     priors: Vec<String>,
     best: Named<f64>,
     seed: u64,
@@ -51,27 +55,32 @@ pub(super) fn run<T: Precision>(args: &SampleArgs, json: bool) -> Result<Finish>
     let problem = Problem::read(&args.data, &args.model)?;
     let mut posterior = Posterior::<T>::new(&problem, &args.run)?;
     if args.prior_only {
-        posterior.forget_data();
+        posterior.forget_data()?;
     }
     let folder = args.out.out.as_ref().map(|path| Folder::claim(path, &FILES, args.out.force)).transpose()?;
-    let image = deployment.map(|deployment| deployment.build(&posterior.job(0)?)).transpose()?;
+    if let Some(deployment) = &deployment {
+        deployment.check_fit(&posterior.job(0)?)?;
+    }
     let (sampled, space) = (posterior.sample()?, &posterior.space);
-    let device = image.map(|image| image.run(&posterior.job(sampled.draws)?, sampled.digest)).transpose()?;
+    let device =
+        deployment.map(|board| board.run(&posterior.job(sampled.draws)?, sampled.digest)).transpose()?;
 
     let names = || space.free.iter().map(|free| free.name.as_str());
     let report = Report {
         format: FORMAT,
         version: env!("CARGO_PKG_VERSION"),
         title: problem.title(),
-        model: problem.name.to_string(),
-        columns: problem.observed.columns.clone(),
+        model: problem.name(),
+        columns: problem.columns().to_vec(),
         precision: T::NAME,
         prior_only: args.prior_only,
         converged: sampled.converged,
         digest: sampled.digest.to_string(),
         parameters: names().zip(sampled.summaries.iter().copied()).collect(),
         derived: posterior.derived(&sampled)?,
-        fixed: problem.parameters.constants().collect(),
+        units: units(problem.derived()),
+        findings: if args.prior_only { None } else { posterior.findings(&sampled)? },
+        fixed: problem.parameters().constants().collect(),
         priors: space.priors.clone(),
         best: names().zip(space.shown(&sampled.best)).collect(),
         seed: args.run.seed,
@@ -115,7 +124,7 @@ impl fmt::Display for Report {
             let [bulk, tail] = [s.ess_bulk, s.ess_tail]
                 .map(|ess| if ess.is_nan() { "-".into() } else { format!("{ess:.0}") });
             vec![
-                name.clone(),
+                self.units.beside(name),
                 mean,
                 significant(s.sd, 3),
                 lower,
@@ -138,6 +147,7 @@ impl fmt::Display for Report {
             "Run     {verdict}: {chains} chains of {draws} draws after {burn_in} warm-up steps, {accepted:.0}% of moves accepted"
         )?;
         writeln!(f, "Digest  {} (seed {}, {})", self.digest, self.seed, self.precision)?;
+        self.findings.as_ref().map_or(Ok(()), |findings| write!(f, "{findings}"))?;
         self.device.as_ref().map_or(Ok(()), |device| writeln!(f, "Board   {device}"))
     }
 }

@@ -12,12 +12,13 @@ use crate::failure::{Failure, Result};
 use crate::lanes::Precision;
 use crate::output::{self, Folder, significant, to_precision_of, write_list, write_table};
 use crate::posterior::{Mixture, Posterior};
-use crate::problem::{Cells, Nodes, Observed, Problem};
+use crate::problem::{Cells, Problem, Skeleton};
+use crate::tracks::Findings;
 
 const FILES: [&str; 2] = ["states.csv", "joint_draws.csv"];
-/// Draws of the parameters, times nodes, times traits: what is held at once.
+/// Draws of the parameters, times the work of smoothing once.
 const BUDGET: usize = 10_000_000;
-/// On a tree so large, parameters are so well known that these few draws are plenty.
+/// With so much data, parameters are so well known that these few draws are plenty.
 const FEWEST_DRAWS: usize = 32;
 const MOST_DRAWN_STATES: usize = 200_000_000;
 
@@ -28,6 +29,8 @@ struct Report<'a> {
     /// The draws of the parameters that were averaged over; 0 if all are fixed.
     averaged_draws: usize,
     priors: Vec<String>,
+    #[serde(flatten)]
+    findings: Option<Findings>,
     nodes: Vec<NodeState<'a>>,
 }
 
@@ -49,42 +52,41 @@ struct NodeState<'a> {
 
 pub(super) fn run<T: Precision>(args: &StatesArgs, json: bool) -> Result<Finish> {
     let problem = Problem::read(&args.data, &args.model)?;
-    problem.units.check::<T>(&problem.observed)?;
-    let (Observed { tree, columns, .. }, all) = (&problem.observed, problem.model.values());
-    let cells = tree.parents.len() * columns.len();
+    let (smoother, Skeleton { names, parents, observed, work }) =
+        (problem.smoother::<T>()?, problem.skeleton());
+    let (columns, all, cells) = (problem.columns(), problem.parameters().count(), observed.len());
     check_joint_draws(args, json, cells)?;
     let folder = args.out.out.as_ref().map(|path| Folder::claim(path, &FILES, args.out.force)).transpose()?;
 
     let (mut priors, mut shortfall) = (Vec::new(), None);
-    let values = if problem.parameters.has_free() {
-        let posterior = Posterior::<T>::new(&problem, &args.run)?;
+    let values = if problem.parameters().has_free() {
+        let mut posterior = Posterior::<T>::new(&problem, &args.run)?;
         let sampled = posterior.sample()?;
         (priors, shortfall) =
             (posterior.space.priors.clone(), (!sampled.converged).then(|| posterior.shortfall()));
         posterior.values(&sampled.chains.concat())?
     } else {
-        problem.parameters.points::<T>(None, "")?
+        problem.parameters().points::<T>(None, "")?
     };
-    let (nodes, available) = (Nodes::<T>::new(&problem), values.len() / all);
+    let available = values.len() / all;
     // `count` points, evenly spaced through the draws.
     let spaced =
         |count: usize| (0..count).into_par_iter().map(move |index| (index, index * available / count * all));
-    let count = available.min((BUDGET / cells).max(FEWEST_DRAWS));
+    let count = available.min((BUDGET / work).max(FEWEST_DRAWS));
     let parts: Vec<[Cells; 2]> =
-        spaced(count).map(|(_, start)| nodes.smooth(&values[start..][..all])).collect::<Result<_>>()?;
+        spaced(count).map(|(_, start)| smoother.smooth(&values[start..][..all])).collect::<Result<_>>()?;
     let [mean, variance, lower, upper] = summarise(&parts, cells);
     let draw = |(index, start): (usize, usize)| {
-        nodes
+        smoother
             .draw(&values[start..][..all], &mut Stream::new(args.run.seed, index as u32, Purpose::Simulation))
     };
     let draws: Vec<Cells> = spaced(args.joint_draws as usize).map(draw).collect::<Result<_>>()?;
 
-    let observed = observed_cells(&problem.observed);
     let state = |node: usize| {
         let own = node * columns.len()..(node + 1) * columns.len();
         NodeState {
-            name: Some(tree.names[node].as_str()).filter(|name| !name.is_empty()),
-            parent: (node > 0).then_some(tree.parents[node]),
+            name: Some(names[node].as_str()).filter(|name| !name.is_empty()),
+            parent: parents[node],
             mean: &mean[own.clone()],
             variance: &variance[own.clone()],
             lower: &lower[own.clone()],
@@ -93,13 +95,14 @@ pub(super) fn run<T: Precision>(args: &StatesArgs, json: bool) -> Result<Finish>
             observed: &observed[own],
         }
     };
-    let averaged_draws = if problem.parameters.has_free() { count } else { 0 };
+    let averaged_draws = if problem.parameters().has_free() { count } else { 0 };
     let report = Report {
         columns,
         converged: shortfall.is_none(),
         averaged_draws,
         priors,
-        nodes: (0..tree.parents.len()).map(state).collect(),
+        findings: problem.findings(&values)?,
+        nodes: (0..parents.len()).map(state).collect(),
     };
     let stored = folder.map_or(Ok(()), |folder| report.store(&folder));
     stored.and(output::print(&report, json))?;
@@ -128,19 +131,6 @@ fn summarise(parts: &[[Cells; 2]], cells: usize) -> [Cells; 4] {
     };
     let summaries: Vec<[f64; 4]> = (0..cells).into_par_iter().map_init(Vec::new, of_cell).collect();
     [0, 1, 2, 3].map(|which| summaries.iter().map(|summary| summary[which]).collect())
-}
-
-fn observed_cells(observed: &Observed) -> Vec<bool> {
-    let width = observed.columns.len();
-    let mut cells = vec![false; observed.depths.len() * width];
-    for (column, values) in observed.values.iter().enumerate() {
-        observed
-            .nodes
-            .iter()
-            .zip(values)
-            .for_each(|(&node, value)| cells[node as usize * width + column] |= !value.is_nan());
-    }
-    cells
 }
 
 impl Report<'_> {
@@ -201,6 +191,7 @@ impl fmt::Display for Report<'_> {
             let verdict = if self.converged { "" } else { ", which have NOT CONVERGED" };
             writeln!(f, "Averaged over {} draws of the parameters{verdict}.", self.averaged_draws)?;
         }
+        self.findings.as_ref().map_or(Ok(()), |findings| write!(f, "{findings}"))?;
         write_list(f, "Priors", &self.priors)
     }
 }

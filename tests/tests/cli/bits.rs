@@ -1,12 +1,12 @@
 //! A seeded run has the same bits however it is computed.
 
-use rootward_tests::{TUTORIAL, desk, json_of};
+use rootward_tests::{SIMULATE_TRACKS, TUTORIAL, desk, json_of};
 
 const CORRELATED: &str = "@anole --columns SVL,HL,HLL";
 const SHORT: &str = "--chains 2 --draws 60 --burn-in 300";
 
 /// One job for each route of the likelihood, and for each process. A pin changes only in a commit that says why.
-fn pinned() -> [(String, [&'static str; 2]); 8] {
+fn pinned() -> [(String, [&'static str; 2]); 9] {
     [
         (TUTORIAL.into(), ["6518dfb751725dd4", "a15b9419477d6342"]),
         (CORRELATED.into(), ["04a272c3302e67a7", "e49f54bc055386c0"]),
@@ -14,24 +14,29 @@ fn pinned() -> [(String, [&'static str; 2]); 8] {
         (format!("{CORRELATED} --se FLL,LAM,TL"), ["bd82e04e207d6f29", "4e02d1297b1723e2"]),
         (
             "@anole --columns SVL --model ou --noise isotropic".into(),
-            ["dd5e24f4336880f6", "986683db2d2e8f9e"],
+            ["dc7b6b10306b7d55", "c04efbda3e25ebaf"],
         ),
         (
             "@anole --columns SVL,HL --model ou --stationary-root".into(),
-            ["10b194866023abf2", "ce3f624bfc74cc52"],
+            ["4858c99142cdac00", "49bd16e07bcde32a"],
         ),
-        ("@anole --columns SVL,HL --model eb".into(), ["4813c95d194b5825", "11d1ca355cf8b91f"]),
+        ("@anole --columns SVL,HL --model eb".into(), ["795fb80cba3f4521", "4257f59abf1b22ed"]),
         (
             "@anole --columns HL --model lambda --predictors SVL".into(),
             ["73ce8d481d7896be", "66a3bc3d638e2e4f"],
+        ),
+        (
+            "--tracks sim/tracks.csv --exposure 0.5 --velocity".into(),
+            ["9fc9ab01b83aad8a", "aad1a59c88288bf7"],
         ),
     ]
 }
 
 #[test]
 fn seeded_runs_keep_their_digests() {
+    let desk = desk!();
+    desk.text(SIMULATE_TRACKS, 0);
     let digest = |job: &str, precision| {
-        let desk = desk!();
         json_of(&mut desk.command(&format!("sample {job} {SHORT} --precision {precision}")), 3)["digest"]
             .take()
     };
@@ -42,6 +47,7 @@ fn seeded_runs_keep_their_digests() {
 #[test]
 fn lanes_and_threads_change_nothing() {
     let desk = desk!();
+    desk.text(SIMULATE_TRACKS, 0);
     for (job, _) in pinned() {
         let run = |simd, threads| {
             json_of(

@@ -8,6 +8,7 @@ mod refusals;
 mod sampling;
 mod series;
 mod simulation;
+mod tracks;
 
 /// Three tips, whose covariance under a rate of 1 is [[2, 1, 0], [1, 2, 0], [0, 0, 2]].
 const TREE: &str = "((A:1,B:1)AB:1,C:2);";

@@ -42,7 +42,9 @@ impl<'a, T: Real> Chart<'a, T> {
                 (Role::Correlated, ..) => size.sqrt() * coordinate,
                 _ if in_matrix() && !self.is_followed(index) => size.sqrt() * sinh(coordinate),
                 (_, false, false) => size * coordinate,
-                (_, true, false) => lower + size * sinh(coordinate) * sinh(coordinate),
+                (_, true, false) => {
+                    lower + element.floor(values) + size * sinh(coordinate) * sinh(coordinate)
+                }
                 (_, false, true) => upper - size * sinh(coordinate) * sinh(coordinate),
                 (_, true, true) => lower + (upper - lower) * wave(coordinate),
             };

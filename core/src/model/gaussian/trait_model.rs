@@ -110,8 +110,7 @@ impl TraitModel {
         self.pace().then(self.rate_shape)
     }
 
-    /// Where the process's own parameter is: `alpha`, `rate_change` or `lambda`. It comes first, so
-    /// that `sigma2` can [lean](crate::infer::Parameter::leaning) on it.
+    /// Where the process's own parameter is: `alpha`, `rate_change` or `lambda`.
     #[inline(always)]
     pub fn pace(&self) -> Span {
         let shape = match self.process.pace() {

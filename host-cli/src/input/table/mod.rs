@@ -63,7 +63,7 @@ impl Table {
         Self::read(Source::from_text(name, text)?)
     }
 
-    fn read(source: Source) -> Result<Self> {
+    pub(super) fn read(source: Source) -> Result<Self> {
         let layout = Layout::detect(&source)?;
         let prepared = Prepared::new(&source.text, layout.header_start..source.text.len(), layout.separator);
         prepared.check_quotes(&source)?;
@@ -127,7 +127,9 @@ impl Table {
             found = find(&|header| header.to_lowercase() == folded);
         }
         match found[..] {
-            [] => Err(self.unknown_column(name)),
+            [] => {
+                Err(self.header_error(format_args!("there is no column {}", quote(name)), self.choices(name)))
+            }
             [column] => Ok(column),
             [first, second, ..] => Err(self.header_error(
                 format_args!("{} could be column {} or column {}", quote(name), first + 1, second + 1),
@@ -184,7 +186,8 @@ impl Table {
         span
     }
 
-    fn unknown_column(&self, name: &str) -> InputError {
+    /// Advice for someone who asked for a column `name` that does not exist.
+    pub(super) fn choices(&self, name: &str) -> String {
         let named = || self.headers.iter().map(String::as_str).filter(|header| !header.is_empty());
         let suggestion = match nearest(name, named()).first() {
             Some(header) => format!("Did you mean {}? ", quote(header)),
@@ -192,10 +195,7 @@ impl Table {
         };
         let listed = quote_all(named().take(MOST_COLUMNS_LISTED));
         let more = if named().count() > MOST_COLUMNS_LISTED { " and more" } else { "" };
-        self.header_error(
-            format_args!("there is no column {}", quote(name)),
-            format_args!("{suggestion}Choose from {listed}{more}."),
-        )
+        format!("{suggestion}Choose from {listed}{more}.")
     }
 }
 

@@ -39,6 +39,11 @@ impl Table {
         mostly_numbers((0..self.rows()).map(|row| Cell::read(self.text(row, column))))
     }
 
+    /// Whether a cell holds a number, with either decimal mark.
+    pub(in crate::input) fn is_number(&self, row: usize, column: usize) -> bool {
+        Cell::read(self.text(row, column)).is_number()
+    }
+
     /// The column's values, with NaN for missing ones.
     ///
     /// A word, an infinite value, and a number whose comma or point might set off thousands are errors.
@@ -47,7 +52,7 @@ impl Table {
     }
 
     /// Like [`numbers`](Self::numbers), but leaves out the rows before `first_row`, such as rows of units.
-    pub fn numbers_from(&self, first_row: usize, column: usize) -> Result<Vec<f64>> {
+    pub(in crate::input) fn numbers_from(&self, first_row: usize, column: usize) -> Result<Vec<f64>> {
         let mut values = Vec::with_capacity(self.rows());
         let (mut point, mut comma) = (MarkUse::default(), MarkUse::default());
         for row in first_row..self.rows() {

@@ -1,63 +1,35 @@
-//! `simulate`: data from a model.
+//! Simulated traits, on a tree or a series.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::io::Write;
-use std::path::Path;
 
 use rootward_core::random::{Purpose, Stream};
-use serde::Serialize;
 
-use super::Finish;
-use crate::cli::{ModelName, SimulateArgs, TreeSource};
+use super::{Report, check_size, claim};
+use crate::cli::{ModelName, SimulateArgs, Source};
 use crate::failure::{Failure, Result};
 use crate::input::{Phylogeny, Table, quote};
 use crate::lanes::Precision;
-use crate::output::{self, Folder, Named, write_json, write_table};
+use crate::output::write_table;
 use crate::parameters::Requests;
-use crate::problem::{MOST_COLUMNS, Nodes, Observed, Placed, Problem, place_series, read_tree};
 use crate::synthetic::{self, MOST_NODES};
+use crate::traits::{MOST_COLUMNS, Nodes, Observed, Placed, TraitProblem, place_series, read_tree};
 
-const TREE_FILES: [&str; 4] = ["traits.csv", "states.csv", "simulation.json", "tree.nwk"];
-const SERIES_FILES: [&str; 3] = ["series.csv", "states.csv", "simulation.json"];
-/// The version of the layout of those files.
-const FORMAT: u32 = 1;
-/// The most states, which is nodes times traits.
-const MOST_STATES: usize = 200_000_000;
+const TREE_FILES: [&str; 3] = ["traits.csv", "states.csv", "tree.nwk"];
+const SERIES_FILES: [&str; 2] = ["series.csv", "states.csv"];
 
-#[derive(Debug, Serialize)]
-struct Record {
-    format: u32,
-    model: String,
-    seed: u64,
-    parameters: Named<f64>,
-}
-
-#[derive(Debug, Serialize)]
-struct Report {
-    files: Vec<String>,
-    rows: usize,
-    #[serde(flatten)]
-    record: Record,
-}
-
-pub(super) fn run<T: Precision>(args: &SimulateArgs, json: bool) -> Result<Finish> {
+pub(super) fn run<T: Precision>(args: &SimulateArgs) -> Result<Report> {
     let mut requests = Requests::parse(&args.model.fix, &args.model.prior)?;
     let Stage { observed, key, predictors } =
         stage(args, column_names(&args.columns, requests.implied_columns())?)?;
-    if observed.columns.len() * observed.depths.len() > MOST_STATES {
-        return Err(Failure::input(
-            format_args!("nodes times traits is more than the limit of {MOST_STATES}"),
-            "Simulate fewer.",
-        ));
-    }
+    check_size(observed.depths.len(), observed.columns.len())?;
     // A series would otherwise have noise of no known size, and a root that cannot be drawn.
     let pulls = args.model.model.contains(&ModelName::Ou);
     let defaults = [("noise", args.model.noise.is_none()), ("root", !pulls)]
         .into_iter()
         .filter(|&(_, applies)| applies && observed.is_series);
     defaults.for_each(|(name, _)| requests.default_to_zero(name));
-    let mut problem = Problem::new(observed, &args.model, &requests)?;
+    let mut problem = TraitProblem::new(observed, args.model.single(false)?.0, &args.model, &requests)?;
     for (name, value) in [("sigma2", 1.0), ("root", 0.0), ("theta", 0.0)] {
         problem.parameters.default_to(name, value);
     }
@@ -73,33 +45,23 @@ pub(super) fn run<T: Precision>(args: &SimulateArgs, json: bool) -> Result<Finis
 
     let Observed { tree, columns, is_series, .. } = &problem.observed;
     let names = if *is_series { &SERIES_FILES[..] } else { &TREE_FILES[..] };
-    let folder =
-        Folder::claim(args.out.out.as_deref().unwrap_or(Path::new("simulated")), names, args.out.force)?;
+    let folder = claim(args, names)?;
     let own = |node: usize| node * columns.len()..(node + 1) * columns.len();
     let readings = predictors.iter().map(|(node, cells)| (&tree.names[*node], &readings[own(*node)], cells));
     let states = (0..tree.names.len())
         .map(|node| (node, (node > 0).then_some(tree.parents[node]), &tree.names[node], &states[own(node)]));
     let traits = || columns.iter().map(String::as_str);
     let header = [key.as_str()].into_iter().chain(traits()).chain(args.predictors.iter().map(String::as_str));
-    let record = Record {
-        format: FORMAT,
-        model: problem.name.to_string(),
-        seed: args.seed,
-        parameters: problem.parameters.constants().collect(),
-    };
     let mut files = vec![
         folder.write(names[0], |out| write_table(out, header, readings))?,
         folder.write(names[1], |out| {
             write_table(out, ["node", "parent", "name"].into_iter().chain(traits()), states)
         })?,
-        folder.write(names[2], |out| write_json(out, &record))?,
     ];
-    if let Some(name) = names.get(3) {
+    if let Some(name) = names.get(2) {
         files.push(folder.write(name, |out| writeln!(out, "{}", tree.to_newick().trim_end()))?);
     }
-    let files = files.iter().map(|path| path.display().to_string()).collect();
-    output::print(&Report { files, rows: predictors.len(), record }, json)?;
-    Ok(Finish::Done)
+    Report::finish(&folder, files, predictors.len(), &problem, args.seed)
 }
 
 /// Where traits are to be simulated.
@@ -157,13 +119,13 @@ fn stage(args: &SimulateArgs, columns: Vec<String>) -> Result<Stage> {
 
 fn tree(args: &SimulateArgs) -> Result<Phylogeny> {
     let generated = match args.source {
-        TreeSource { tree: Some(ref path), .. } => return Ok(read_tree(path, args.tree_index)?),
-        TreeSource { height: Some(height), .. } => synthetic::balanced(height, args.degree),
-        TreeSource { times: Some(times), .. } => {
+        Source { tree: Some(ref path), .. } => return Ok(read_tree(path, args.tree_index)?),
+        Source { height: Some(height), .. } => synthetic::balanced(height, args.degree),
+        Source { times: Some(times), .. } => {
             let named = |tree| Phylogeny { names: (0..times).map(|time| time.to_string()).collect(), ..tree };
             synthetic::balanced(times - 1, 1).map(named)
         }
-        TreeSource { tips, .. } => tips.and_then(|tips| synthetic::yule(tips, args.seed)),
+        Source { tips, .. } => tips.and_then(|tips| synthetic::yule(tips, args.seed)),
     };
     generated.ok_or_else(|| {
         Failure::input(format_args!("that is more than the limit of {MOST_NODES} nodes"), "Ask for fewer.")
@@ -190,12 +152,4 @@ fn column_names(given: &[String], implied: usize) -> Result<Vec<String>> {
         ([], _) => (1..=implied).map(|number| format!("x{number}")).collect(),
         _ => given.to_vec(),
     })
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Simulated {} rows from {}", self.rows, self.record.model)?;
-        output::write_list(f, "With", self.record.parameters.assignments())?;
-        output::write_list(f, "Wrote", &self.files)
-    }
 }

@@ -8,7 +8,7 @@ use crate::cli::{Cov, ModelArgs, ModelName, Noise};
 use crate::failure::{Failure, Result};
 use crate::parameters::Requests;
 
-pub(super) fn trait_model(
+pub(crate) fn trait_model(
     name: ModelName,
     args: &ModelArgs,
     requests: &Requests,
@@ -26,6 +26,12 @@ pub(super) fn trait_model(
         }
         ModelName::Lambda => ProcessKind::Lambda,
         ModelName::Trend => ProcessKind::Trend,
+        _ => {
+            return Err(Failure::input(
+                format_args!("{name} is a model for tracks"),
+                "Use --tracks, or a model for trees such as bm.",
+            ));
+        }
     };
     let noise_shape = match args.noise {
         None if observed.is_series => requests.implied_shape("noise").max(Shape::Shared),
@@ -46,7 +52,7 @@ pub(super) fn trait_model(
     Ok(TraitModel {
         process,
         root_kind: root_kind(process, args, requests, observed)?,
-        rate_shape: shape(args.cov).min(widest),
+        rate_shape: shape(args.cov.unwrap_or(Cov::Full)).min(widest),
         pull_shape: pull_shape.min(widest),
         noise_shape: noise_shape.min(widest),
         columns: observed.columns.len() as u16,

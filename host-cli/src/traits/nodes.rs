@@ -10,16 +10,14 @@ use rootward_core::nalgebra::SVector;
 use rootward_core::random::Stream;
 use rootward_core::tree::{Branch, Edge, Tree};
 
-use super::Problem;
+use super::TraitProblem;
 use crate::failure::{Failure, Result};
-
-/// For each node in turn, a number for each column.
-pub(crate) type Cells = Vec<f64>;
+use crate::problem::{Cells, impossible};
 
 /// A problem's tree in the precision `T`, ready for any number of parameter points.
 #[derive(Debug)]
 pub(crate) struct Nodes<'p, T> {
-    problem: &'p Problem,
+    problem: &'p TraitProblem,
     lengths: Vec<T>,
     is_tip: Vec<bool>,
 }
@@ -34,7 +32,7 @@ enum Task<'s> {
 }
 
 impl<'p, T: Real> Nodes<'p, T> {
-    pub(crate) fn new(problem: &'p Problem) -> Self {
+    pub(crate) fn new(problem: &'p TraitProblem) -> Self {
         let tree = &problem.observed.tree;
         Self {
             problem,
@@ -93,7 +91,7 @@ impl<'p, T: Real> Nodes<'p, T> {
 
     /// What the predictors add to one cell; NaN if one is missing.
     fn regression(&self, values: &[T], row: usize, column: usize) -> f64 {
-        let Problem { model, observed, .. } = self.problem;
+        let TraitProblem { model, observed, .. } = self.problem;
         let terms = observed.predictors.iter().enumerate();
         terms
             .map(|(index, predictor)| {
@@ -104,7 +102,7 @@ impl<'p, T: Real> Nodes<'p, T> {
 
     /// Measures `states` from zero again, and adds the regression of each node's first full row.
     fn locate(&self, values: &[T], states: &mut [f64]) {
-        let Problem { observed, units, .. } = self.problem;
+        let TraitProblem { observed, units, .. } = self.problem;
         let width = units.origins.len();
         states.iter_mut().zip(units.origins.iter().cycle()).for_each(|(state, origin)| *state += origin);
         let mut done = None;
@@ -153,7 +151,7 @@ impl<T: Real> AtDimension for Group<'_, '_, T> {
         if !matches!(self.task, Task::Simulate(_)) {
             messages = self.messages(&process, &noise);
             if !whole.filter(&mut messages)?.is_finite() {
-                return Err(super::impossible("these parameter values"));
+                return Err(impossible());
             }
         }
         let width = nodes.problem.observed.columns.len();
@@ -202,7 +200,7 @@ impl<T: Real> Group<'_, '_, T> {
         process: &TraitProcess<T, D>,
         noise: &Transition<T, D>,
     ) -> Vec<Message<T, D>> {
-        let (nodes, Problem { observed, units, .. }) = (self.nodes, self.nodes.problem);
+        let (nodes, TraitProblem { observed, units, .. }) = (self.nodes, self.nodes.problem);
         let mut messages = vec![Message::unknown(); nodes.lengths.len()];
         for (row, &node) in observed.nodes.iter().enumerate() {
             let mut message = Message::unknown();

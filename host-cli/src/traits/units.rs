@@ -4,12 +4,8 @@ use rootward_core::model::Quantity;
 
 use super::Observed;
 use super::predictors::Predictor;
-use crate::input::{InputError, Result, quote};
+use crate::input::{Result, quote};
 use crate::lanes::Precision;
-
-/// The most values that `f32` can sum finely enough for a sampler: the log-likelihood is about as
-/// large as their number, and its rounding must stay near 0.01.
-const MOST_F32_CELLS: usize = 100_000;
 
 /// Typical sizes, from which priors and starting points take their scale. They move with the data
 /// under a change of units, and so results do too.
@@ -63,7 +59,7 @@ impl Units {
             Quantity::Velocity => variance.sqrt() / self.depth,
             Quantity::Pull => 1.0 / self.time,
             Quantity::Decline => 1.0 / self.depth,
-            Quantity::Fraction => 1.0,
+            Quantity::Fraction | Quantity::Magnitude | Quantity::Exponent | Quantity::Share { .. } => 1.0,
             Quantity::Variance => variance,
             Quantity::Rate => variance / self.time,
         }
@@ -71,36 +67,14 @@ impl Units {
 
     /// Refuses data that `T` cannot hold.
     pub(crate) fn check<T: Precision>(&self, observed: &Observed) -> Result<()> {
-        let remedy = |remedy: &str| {
-            if T::NAME == "f32" { format!("Use --precision f64. {remedy}") } else { remedy.into() }
-        };
-        let fits = |size: f64| (1.0 / T::WIDEST_VARIANCE..=T::WIDEST_VARIANCE).contains(&size);
-        for (column, name) in observed.columns.iter().enumerate() {
+        let cells = observed.cells();
+        observed.columns.iter().enumerate().try_for_each(|(column, name)| {
             let [variance, rate] =
                 [Quantity::Variance, Quantity::Rate].map(|quantity| self.size(quantity, Some(column)));
-            if !(fits(variance) && fits(rate) && fits(self.time) && self.origins[column].is_finite()) {
-                return Err(InputError::new(
-                    format_args!(
-                        "{} spreads by {:.1e} over a depth of {:.1e}, which is beyond the range of {}",
-                        quote(name),
-                        self.spreads[column],
-                        self.time,
-                        T::NAME
-                    ),
-                    remedy("Units nearer to 1, for the trait or the branch lengths, also help."),
-                ));
-            }
-        }
-        if T::NAME == "f32" && observed.cells() > MOST_F32_CELLS {
-            return Err(InputError::new(
-                format_args!(
-                    "{} values are more than the {MOST_F32_CELLS} that f32 can sum accurately",
-                    observed.cells()
-                ),
-                "Use --precision f64.",
-            ));
-        }
-        Ok(())
+            // An overflow in the mean must not pass for a column that does not vary.
+            let variance = if self.origins[column].is_finite() { variance } else { f64::INFINITY };
+            T::check_sizes(&quote(name), &[variance, rate, self.time], cells)
+        })
     }
 }
 

@@ -1,0 +1,205 @@
+//! A curve, and the shapes of its parameters.
+
+use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
+
+use super::CurveKind;
+use crate::math::slices::at;
+use crate::math::{Lanes, Real};
+use crate::model::{Declaration, Quantity, Shape, Span};
+use crate::track::{Camera, Recorded};
+
+/// A model of particle tracks.
+///
+/// Each condition has values of its own: a curve for each population, their shares, the noise and
+/// the mean. Ties make conditions alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C, packed)]
+pub struct TrackModel {
+    /// The form of the MSD.
+    pub curve: CurveKind,
+    /// Whether the axes share the curve's parameters, or each has its own.
+    pub curve_shape: Shape,
+    /// The shape of `noise`.
+    pub noise_shape: Shape,
+    /// Whether there is a `velocity`; or, if positions are stationary, an `offset`.
+    pub has_mean: bool,
+    /// Whether a spline levels off, which makes positions stationary.
+    pub levels_off: bool,
+    /// A spline's free points. Other curves have 0.
+    pub knots: u8,
+    /// From 1 to 3.
+    pub axes: u8,
+    /// The kinds of track, at least 1.
+    pub populations: u8,
+    /// The data sets, at least 1.
+    pub conditions: u8,
+    /// The lag of a spline's last point.
+    pub longest_lag: u32,
+}
+
+/// Which of the parameters of one name a [`Declaration`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scope {
+    /// Its condition.
+    pub condition: usize,
+    /// Its population, unless all have it in common.
+    pub population: Option<usize>,
+    /// Its point of a spline.
+    pub knot: Option<usize>,
+}
+
+impl TrackModel {
+    /// One population with this curve on all `axes`, and no noise or mean.
+    pub const fn new(curve: CurveKind, axes: u8) -> Self {
+        let (curve_shape, noise_shape) = (Shape::Shared, Shape::Absent);
+        Self {
+            curve,
+            curve_shape,
+            noise_shape,
+            has_mean: false,
+            levels_off: false,
+            knots: 0,
+            axes,
+            populations: 1,
+            conditions: 1,
+            longest_lag: 0,
+        }
+    }
+
+    /// The parameters, in the order of their values.
+    pub fn declarations(&self) -> impl Iterator<Item = (Declaration, Scope)> + use<> {
+        let model = *self;
+        (0..self.conditions.into()).flat_map(move |condition| {
+            let (populations, named) = (usize::from(model.populations), model.curve.parameters());
+            let declare = move |name, quantity, span, population, knot| {
+                (Declaration { name, quantity, span }, Scope { condition, population, knot })
+            };
+            let curves = (0..populations * model.curve_parameters()).map(move |place| {
+                let (population, index) =
+                    (place / model.curve_parameters(), place % model.curve_parameters());
+                let (name, quantity) = named.get(index).copied().unwrap_or(("msd", Quantity::Magnitude));
+                declare(
+                    name,
+                    quantity,
+                    model.curve(condition, population, index),
+                    Some(population),
+                    index.checked_sub(named.len()),
+                )
+            });
+            let shares = (1..populations).map(move |next| {
+                let span = Span {
+                    start: model.share(condition, next - 1),
+                    shape: Shape::Shared,
+                    columns: model.axes.into(),
+                };
+                declare(
+                    "share",
+                    Quantity::Share { later: (populations - next) as u8 },
+                    span,
+                    Some(next - 1),
+                    None,
+                )
+            });
+            let (mean, quantity) = if model.has_stationary_positions() {
+                ("offset", Quantity::Location)
+            } else {
+                ("velocity", Quantity::Velocity)
+            };
+            let rest = [
+                declare("noise", Quantity::Variance, model.noise(condition), None, None),
+                declare(mean, quantity, model.mean(condition), None, None),
+            ];
+            curves
+                .chain(shares)
+                .chain(rest)
+                .filter(|(declaration, _)| declaration.span.shape != Shape::Absent)
+        })
+    }
+
+    /// How many values the parameters have in all.
+    pub fn values(&self) -> usize {
+        self.curve(self.conditions.into(), 0, 0).start
+    }
+
+    /// Where one parameter of a population's curve is.
+    #[inline(always)]
+    pub fn curve(&self, condition: usize, population: usize, index: usize) -> Span {
+        let span = |shape| Span { start: 0, shape, columns: self.axes.into() };
+        let (each, populations) = (span(self.curve_shape).end(), usize::from(self.populations));
+        let common =
+            populations.saturating_sub(1) + span(self.noise_shape).end() + span(self.mean_shape()).end();
+        let of_condition = populations * self.curve_parameters() * each + common;
+        Span {
+            start: condition * of_condition + (population * self.curve_parameters() + index) * each,
+            ..span(self.curve_shape)
+        }
+    }
+
+    /// Where `noise` is.
+    #[inline(always)]
+    pub fn noise(&self, condition: usize) -> Span {
+        Span {
+            start: self.share(condition, usize::from(self.populations).saturating_sub(1)),
+            shape: self.noise_shape,
+            columns: self.axes.into(),
+        }
+    }
+
+    /// Where `velocity` or `offset` is.
+    #[inline(always)]
+    pub fn mean(&self, condition: usize) -> Span {
+        self.noise(condition).then(self.mean_shape())
+    }
+
+    /// The fraction of tracks in a `population`. Each but the last takes its `share` of those that
+    /// the earlier ones have left, so that every share is free from 0 to 1.
+    #[inline(always)]
+    pub fn fraction<L: Lanes>(&self, values: &[L], condition: usize, population: usize) -> L {
+        let mut left = L::one();
+        for earlier in 0..population {
+            left *= L::one() - at(values, self.share(condition, earlier));
+        }
+        if population + 1 < self.populations.into() {
+            left * at(values, self.share(condition, population))
+        } else {
+            left
+        }
+    }
+
+    /// Hands `work` what is recorded on one axis of one population, where the parameter at each
+    /// index has `value(index)`.
+    pub fn with_recorded<T: Real, R>(
+        &self,
+        value: &dyn Fn(usize) -> T,
+        exposure: T,
+        [condition, population, axis]: [usize; 3],
+        mut work: impl FnMut(&Recorded<'_, T>) -> R,
+    ) -> R {
+        let of = |span: Span| span.index(axis, axis).map_or(T::zero(), value);
+        let camera = Camera { exposure, noise: of(self.noise(condition)) };
+        self.with_curve(exposure, &|index| of(self.curve(condition, population, index)), &mut |curve| {
+            work(&Recorded::new(curve, camera))
+        })
+    }
+
+    /// Whether all axes have one covariance.
+    #[inline(always)]
+    pub(super) fn axes_are_alike(&self) -> bool {
+        self.curve_shape.max(self.noise_shape) == Shape::Shared
+    }
+
+    #[inline(always)]
+    fn curve_parameters(&self) -> usize {
+        (self.curve.parameters().len() + usize::from(self.knots)).max(1)
+    }
+
+    #[inline(always)]
+    fn share(&self, condition: usize, population: usize) -> usize {
+        self.curve(condition, self.populations.into(), 0).start + population
+    }
+
+    #[inline(always)]
+    fn mean_shape(&self) -> Shape {
+        if self.has_mean { Shape::PerColumn } else { Shape::Absent }
+    }
+}

@@ -1,0 +1,86 @@
+//! The Durbin-Levinson recursion.
+
+use crate::math::Lanes;
+use crate::math::slices::at;
+
+/// The best linear prediction of each value of a stationary series from those before it.
+///
+/// ```
+/// use rootward_core::track::Levinson;
+///
+/// // Each value is half the last, plus noise: one lag is all that the prediction needs.
+/// let mut storage = [0.0; 3];
+/// let mut levinson = Levinson::new(&[1.0, 0.5, 0.25], &mut storage);
+/// levinson.advance();
+/// levinson.advance();
+/// assert_eq!((levinson.filter(), levinson.variance()), (&[0.0, -0.5, 1.0][..], 0.75));
+/// ```
+#[derive(Debug)]
+pub struct Levinson<'a, L> {
+    autocovariances: &'a [L],
+    /// The filter is its end, and grows toward its start.
+    storage: &'a mut [L],
+    start: usize,
+    variance: L,
+}
+
+impl<'a, L: Lanes> Levinson<'a, L> {
+    /// At the first value. `storage` needs an element for each value that is to be predicted.
+    #[inline(always)]
+    pub fn new(autocovariances: &'a [L], storage: &'a mut [L]) -> Self {
+        let start = storage.len().saturating_sub(1);
+        if let Some(last) = storage.last_mut() {
+            *last = L::one();
+        }
+        Self { autocovariances, storage, start, variance: at(autocovariances, 0) }
+    }
+
+    /// The weights that turn the values so far, from the first on, into the error of predicting
+    /// the latest. The last weight is 1.
+    #[inline(always)]
+    pub fn filter(&self) -> &[L] {
+        self.storage.get(self.start..).unwrap_or_default()
+    }
+
+    /// The variance of that error. It is not positive if no series has these autocovariances.
+    #[inline(always)]
+    pub fn variance(&self) -> L {
+        self.variance
+    }
+
+    /// Goes on to the next value.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        let later = self.autocovariances.get(1..).unwrap_or_default();
+        let reflection = weighted_sum(self.filter(), later) / self.variance;
+        self.variance *= (L::one() - reflection) * (L::one() + reflection);
+        self.start = self.start.saturating_sub(1);
+        let Some([first, inner @ .., _]) = self.storage.get_mut(self.start..) else { return };
+        *first = -reflection;
+        let mut inner = inner;
+        while let [early, middle @ .., late] = inner {
+            (*early, *late) = (*early - reflection * *late, *late - reflection * *early);
+            inner = middle;
+        }
+        if let [middle] = inner {
+            *middle -= reflection * *middle;
+        }
+    }
+}
+
+/// The sum of `weights` times `values`, in four parts that do not wait for each other.
+#[inline(always)]
+fn weighted_sum<L: Lanes>(weights: &[L], values: &[L]) -> L {
+    let (chunks, rest) = weights.as_chunks::<4>();
+    let [mut a, mut b, mut c, mut d] = [L::zero(); 4];
+    for (weight, value) in chunks.iter().zip(values.as_chunks::<4>().0) {
+        a += weight[0] * value[0];
+        b += weight[1] * value[1];
+        c += weight[2] * value[2];
+        d += weight[3] * value[3];
+    }
+    for (&weight, &value) in rest.iter().zip(values.get(4 * chunks.len()..).unwrap_or_default()) {
+        d += weight * value;
+    }
+    (a + b) + (c + d)
+}

@@ -1,0 +1,173 @@
+//! Track likelihoods against a dense Cholesky factor, and curves against their definitions.
+
+use std::f64::consts::PI;
+
+use nalgebra::{DMatrix, DVector};
+use rootward_core::Result;
+use rootward_core::math::Real;
+use rootward_core::random::{Purpose, Stream};
+use rootward_core::track::{
+    Camera, Curve, DiscreteRouse, Head, PowerLaw, Recorded, Spline, Storage, Tracks, TwoLocusHeuristic,
+    TwoLocusRouse,
+};
+
+use crate::assert_close;
+
+/// The frames that were seen, from 0, and each axis's positions in them.
+struct Track {
+    frames: Vec<usize>,
+    axes: Vec<Vec<f64>>,
+}
+
+fn midpoint_rule(integrand: impl Fn(f64) -> f64) -> f64 {
+    (0..20_000).map(|i| integrand((f64::from(i) + 0.5) / 20_000.0)).sum::<f64>() / 20_000.0
+}
+
+/// The closed form of blur, which is good enough for short tracks.
+fn recorded_msd(curve: &dyn Curve<f64>, Camera { exposure, noise }: Camera<f64>, lag: f64) -> f64 {
+    if lag == 0.0 {
+        return 0.0;
+    }
+    let sharp = if lag.is_finite() { curve.msd(lag) } else { curve.plateau().unwrap() };
+    if exposure == 0.0 {
+        return sharp + 2.0 * noise;
+    }
+    let (a, share) = (curve.exponent(exposure), exposure / lag);
+    let sum = (1.0 + share).power(a + 2.0) + (1.0 - share).power(a + 2.0) - 2.0;
+    let blur = if lag.is_finite() { sum / (share * share * (a + 1.0) * (a + 2.0)) } else { 1.0 };
+    blur * sharp - 2.0 * curve.msd(exposure) / ((a + 1.0) * (a + 2.0)) + 2.0 * noise
+}
+
+fn dense(track: &Track, curve: &dyn Curve<f64>, camera: Camera<f64>, means: [f64; 3]) -> f64 {
+    let (t, stationary) = (&track.frames, curve.plateau().is_some());
+    let msd = |i: usize, j: usize| recorded_msd(curve, camera, t[i].abs_diff(t[j]) as f64);
+    let size = t.len() - usize::from(!stationary);
+    let entry = |i, j| match stationary {
+        true => (recorded_msd(curve, camera, f64::INFINITY) - msd(i, j)) / 2.0,
+        false => (msd(i + 1, j) + msd(i, j + 1) - msd(i + 1, j + 1) - msd(i, j)) / 2.0,
+    };
+    let factor = DMatrix::from_fn(size, size, entry).cholesky().unwrap();
+    let log_determinant = 2.0 * factor.l().diagonal().iter().map(|&pivot| Real::ln(pivot)).sum::<f64>();
+    let of_axis = |(x, mean): (&Vec<f64>, f64)| {
+        let residual = DVector::from_fn(size, |i, _| match stationary {
+            true => x[i] - mean,
+            false => x[i + 1] - x[i] - mean * (t[i + 1] - t[i]) as f64,
+        });
+        -0.5 * (log_determinant + residual.dot(&factor.solve(&residual)) + size as f64 * Real::ln(2.0 * PI))
+    };
+    track.axes.iter().zip(means).map(of_axis).sum()
+}
+
+fn fast(
+    all: &[Track],
+    storage: Storage,
+    curve: &dyn Curve<f64>,
+    camera: Camera<f64>,
+    means: [f64; 3],
+) -> Result<f64> {
+    let (mut heads, mut values, mut marks, mut lags) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let stationary = curve.plateau().is_some();
+    for Track { frames, axes } in all {
+        let (kept, marked): (Vec<usize>, Vec<usize>) = match storage {
+            Storage::Sparse => (frames.clone(), frames.clone()),
+            Storage::Filled => {
+                let span = 0..=frames[frames.len() - 1];
+                (span.clone().collect(), span.filter(|frame| !frames.contains(frame)).collect())
+            }
+        };
+        for axis in axes {
+            let x: Vec<f64> =
+                kept.iter().map(|frame| frames.binary_search(frame).map_or(0.7, |i| axis[i])).collect();
+            values.extend(if stationary { x } else { x.windows(2).map(|pair| pair[1] - pair[0]).collect() });
+        }
+        heads.push(Head {
+            storage,
+            length: kept.len() as u32 - u32::from(!stationary),
+            marks: marked.len() as u32,
+        });
+        marks.extend(marked.iter().map(|&frame| frame as u32));
+        if storage == Storage::Sparse {
+            lags = (1..=(lags.len() as u32).max(frames[frames.len() - 1] as u32)).collect();
+        }
+    }
+    let tracks =
+        Tracks { axes: all[0].axes.len(), heads: &heads, values: &values, marks: &marks, lags: &lags };
+    tracks.log_likelihood(curve, camera, means, &mut vec![f64::NAN; tracks.scratch()])
+}
+
+#[test]
+fn every_curve_and_storage_gives_the_dense_density() -> Result<()> {
+    for seed in 0..24 {
+        let mut dice = Stream::new(seed, 0, Purpose::Simulation);
+        let (axes, missing) = (1 + seed as usize % 3, [0.0, 0.1, 0.4, 0.8][seed as usize % 4]);
+        let camera = Camera {
+            exposure: [0.0, 0.6, 1.0][dice.index(3) as usize],
+            noise: 0.05 * f64::from(dice.index(3)),
+        };
+        let (alpha, means) = (0.1 + 1.7 * dice.uniform::<f64>(), [(); 3].map(|()| dice.normal::<f64>()));
+        let track = |_| {
+            let last = 1 + dice.index(25) as usize;
+            let frames: Vec<usize> =
+                (0..=last).filter(|&frame| frame % last == 0 || dice.uniform::<f64>() > missing).collect();
+            Track {
+                axes: (0..axes).map(|_| frames.iter().map(|_| dice.normal()).collect()).collect(),
+                frames,
+            }
+        };
+        let tracks: Vec<Track> = (0..7).map(track).collect();
+        let curves: [&dyn Curve<f64>; 6] = [
+            &PowerLaw::new(1.3, alpha, camera.exposure),
+            &TwoLocusRouse { gamma: 0.8, j: 2.0 },
+            &TwoLocusHeuristic { j: 2.0, tau: 9.0, alpha: alpha / 2.0 },
+            &DiscreteRouse { d: 1.5, gamma: 2.0 },
+            &Spline::new([1.0, 25.0], [1.0, 2.4, 5.0].into_iter(), Some(0.6), false),
+            &Spline::new([1.0, 25.0], [1.0, 2.0, 3.0].into_iter(), None, true),
+        ];
+        for (index, curve) in curves.into_iter().enumerate() {
+            let expected: f64 = tracks.iter().map(|track| dense(track, curve, camera, means)).sum();
+            for storage in [Storage::Filled, Storage::Sparse] {
+                let found = fast(&tracks, storage, curve, camera, means)?;
+                assert_close(found, expected, 1e-7 * expected.abs(), (seed, index, storage));
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn covariances_keep_their_digits_at_long_lags() {
+    for (alpha, exposure) in [(1.99, 1.0), (1.99, 0.0), (0.3, 0.5)] {
+        let curve = PowerLaw::new(1.0, alpha, exposure);
+        let found =
+            Recorded::new(&curve, Camera { exposure, noise: 0.1 }).autocovariances().nth(10_000).unwrap();
+        // Half the second derivative, averaged over a frame and an exposure at both ends.
+        let bend = (alpha - 2.0) * (alpha - 3.0) * (1.0 + exposure * exposure) / 12.0 * 1e-8;
+        let expected = 0.5 * alpha * (alpha - 1.0) * 1e4.power(alpha - 2.0) * (1.0 + bend);
+        assert_close(found / expected, 1.0, 1e-12, (alpha, exposure));
+    }
+}
+
+#[test]
+fn curves_are_their_integrals() {
+    for lag in [0.3, 1.0, 12.0, 400.0] {
+        // The Bessel functions as integrals over half a circle.
+        let z = 8.0 * 1.5 * 1.5 * lag / (PI * 4.0);
+        let bessels = midpoint_rule(|u| {
+            let cosine = nalgebra::ComplexField::cos(PI * u);
+            (1.0 + cosine) * Real::exp(z * (cosine - 1.0))
+        });
+        assert_close(DiscreteRouse { d: 1.5, gamma: 2.0 }.msd(lag) / (3.0 * lag * bessels), 1.0, 1e-10, lag);
+
+        let u = 2.5 * 2.5 / (PI * lag);
+        let erf = 2.0 * (u / PI).sqrt() * midpoint_rule(|s| Real::exp(-u * s * s));
+        let expected = 1.6 * lag.sqrt() * (1.0 - Real::exp(-u)) + 4.0 * (1.0 - erf);
+        assert_close(TwoLocusRouse { gamma: 0.8, j: 2.0 }.msd(lag), expected, 1e-8, lag);
+
+        let straight = Spline::new([1.0, 64.0], [1.0, 2.0, 4.0, 8.0].into_iter(), None, false);
+        assert_close(straight.msd(lag), lag.sqrt(), 1e-12, lag);
+    }
+    let bent = Spline::new([1.0, 16.0], [1.0, 5.0, 7.0].into_iter(), Some(1.2), true);
+    [(1.0, 1.0), (4.0, 5.0), (16.0, 7.0)]
+        .into_iter()
+        .for_each(|(lag, msd)| assert_close(bent.msd(lag), msd, 1e-12, lag));
+}

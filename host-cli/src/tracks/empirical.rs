@@ -1,0 +1,71 @@
+//! What tracks show without a model.
+
+use super::conditions::offsets;
+use crate::input::Track;
+
+/// The mean squared displacement of each axis at one lag.
+#[derive(Clone, Debug, serde::Serialize)]
+pub(crate) struct Msd {
+    pub(crate) lag: usize,
+    pub(crate) pairs: usize,
+    pub(crate) msd: Vec<f64>,
+}
+
+/// Over all pairs of positions that are `lag` frames apart in one track. `None` if there are none.
+pub(crate) fn msd<'a>(tracks: impl Iterator<Item = &'a Track>, axes: usize, lag: usize) -> Option<Msd> {
+    let (mut pairs, mut sums) = (0, vec![0.0; axes]);
+    for track in tracks {
+        let points = offsets(track).zip(track.positions.chunks(axes));
+        let mut later = points.clone().peekable();
+        for (frame, from) in points {
+            while later.next_if(|&(other, _)| other < frame + lag).is_some() {}
+            if let Some((_, to)) = later.peek().filter(|&&(other, _)| other == frame + lag) {
+                sums.iter_mut()
+                    .zip(from.iter().zip(*to))
+                    .for_each(|(sum, (from, to))| *sum += (to - from) * (to - from));
+                pairs += 1;
+            }
+        }
+    }
+    (pairs > 0).then(|| Msd { lag, pairs, msd: sums.iter().map(|sum| sum / pairs as f64).collect() })
+}
+
+/// Typical sizes, from which priors and starting points take their scale.
+#[derive(Clone, Debug)]
+pub(super) struct Sizes {
+    /// The mean square of a step, for each frame that it spans.
+    pub(super) step: f64,
+    /// The mean of each axis, and the mean square about that.
+    pub(super) centres: Vec<f64>,
+    pub(super) variance: f64,
+}
+
+impl Sizes {
+    /// Pooled over the axes. Where nothing moves, or there is nothing, a size is 1.
+    pub(super) fn of<'a>(tracks: impl Iterator<Item = &'a Track> + Clone, axes: usize) -> Self {
+        let mean = |(sum, count): (f64, f64)| if sum > 0.0 { sum / count } else { 1.0 };
+        let add = |(sum, count): (f64, f64), term: f64| (sum + term, count + 1.0);
+        let steps = tracks.clone().flat_map(|track| {
+            let changes = track
+                .positions
+                .iter()
+                .zip(&track.positions[axes..])
+                .map(|(from, to)| (to - from) * (to - from));
+            changes
+                .enumerate()
+                .map(|(at, square)| square / (track.frames[at / axes + 1] - track.frames[at / axes]) as f64)
+        });
+        let points = || tracks.clone().flat_map(|track| track.positions.chunks(axes));
+        let count = points().count().max(1) as f64;
+        let centres: Vec<f64> =
+            (0..axes).map(|axis| points().map(|point| point[axis]).sum::<f64>() / count).collect();
+        let squares = points().flat_map(|point| {
+            point.iter().zip(&centres).map(|(value, centre)| (value - centre) * (value - centre))
+        });
+        Self {
+            step: mean(steps.fold((0.0, 0.0), add)),
+            variance: mean(squares.fold((0.0, 0.0), add)),
+            centres,
+        }
+    }
+}

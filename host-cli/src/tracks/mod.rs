@@ -1,0 +1,158 @@
+//! Particle tracks, with their model.
+
+mod conditions;
+pub(crate) mod empirical;
+mod findings;
+mod packed;
+mod physical;
+mod smoothing;
+mod specification;
+
+pub(crate) use conditions::{Condition, Conditions, span};
+use empirical::Sizes;
+pub(crate) use findings::{Findings, Heterogeneity};
+pub(crate) use packed::{LONGEST_FILLED, Packed};
+use rootward_core::model::tracks::{CurveKind, TrackModel};
+pub(crate) use specification::track_model;
+
+use crate::cli::{ModelArgs, ModelName};
+use crate::failure::{Failure, Result};
+use crate::lanes::Precision;
+use crate::parameters::{ParameterTable, Requests};
+use crate::problem::{Derived, Family, Landscape, Skeleton};
+
+/// About how many multiplications take as long as one value of a trait.
+const WORK_OF_A_VALUE: usize = 4;
+
+#[derive(Debug)]
+pub(crate) struct TrackProblem {
+    name: ModelName,
+    pub(crate) model: TrackModel,
+    pub(crate) conditions: Conditions,
+    pub(crate) exposure: f64,
+    pub(crate) parameters: ParameterTable,
+    sizes: Sizes,
+    packed: Packed<f64>,
+}
+
+impl TrackProblem {
+    pub(crate) fn new(
+        conditions: Conditions,
+        name: ModelName,
+        populations: u8,
+        args: &ModelArgs,
+        requests: &Requests,
+    ) -> Result<Self> {
+        let exposure = conditions.exposure.ok_or_else(|| {
+            Failure::input(
+                "tracks need --exposure, the fraction of a frame for which the camera was exposed",
+                "Give 1 for continuous light, or 0 for a short flash. It has no default, since blur that is left out makes Brownian motion look superdiffusive.",
+            )
+        })?;
+        let model = track_model(name, populations, args, &conditions)?;
+        let sizes = Sizes::of(conditions.tracks(), conditions.axes.len());
+        let labels: Vec<&str> = conditions.all.iter().map(|condition| condition.label.as_str()).collect();
+        let requests = requests.with_ties(&args.tie, &labels)?;
+        let mut parameters = ParameterTable::new(
+            specification::declare(&model, &conditions, &sizes),
+            &conditions.axes,
+            &requests,
+        )?;
+        // Populations that are alike but for their names would swap them, unless they are in order.
+        for (condition, next) in (0..conditions.all.len())
+            .flat_map(|condition| (1..populations.into()).map(move |next| (condition, next)))
+        {
+            parameters
+                .keep_above(model.curve(condition, next, 0).start, model.curve(condition, next - 1, 0).start);
+        }
+        let origins = if model.has_mean { sizes.centres.clone() } else { vec![0.0; conditions.axes.len()] };
+        let packed =
+            Packed::new(&conditions, exposure, model.has_stationary_positions().then_some(&origins))?;
+        Ok(Self { name, model, conditions, exposure, parameters, sizes, packed })
+    }
+
+    pub(crate) fn pack<T: Precision>(&self) -> Result<Packed<T>> {
+        if let Some(empty) = self.packed.sources.iter().position(Vec::is_empty) {
+            let message = format_args!(
+                "no track of {} has two points",
+                crate::input::quote(&self.conditions.all[empty].label)
+            );
+            return Err(Failure::input(
+                message,
+                "Link the spots into tracks, or name the right column with --particle.",
+            ));
+        }
+        T::check_sizes("a step", &[self.sizes.step], self.cells())?;
+        Ok(self.packed.cast())
+    }
+}
+
+impl Family for TrackProblem {
+    fn name(&self) -> String {
+        match self.model.populations {
+            1 => self.name.to_string(),
+            populations => format!("{} x{populations}", self.name),
+        }
+    }
+
+    fn title(&self) -> String {
+        let (tracks, points) = (
+            self.conditions.tracks().count(),
+            self.conditions.tracks().map(|track| track.frames.len()).sum::<usize>(),
+        );
+        format!(
+            "{} for {tracks} tracks with {points} points in {}, exposure {}",
+            self.name(),
+            crate::input::printable(&self.columns().join(", ")),
+            self.exposure
+        )
+    }
+
+    fn parameters(&self) -> &ParameterTable {
+        &self.parameters
+    }
+
+    fn columns(&self) -> &[String] {
+        &self.conditions.axes
+    }
+
+    fn cells(&self) -> usize {
+        let lost = usize::from(!self.model.has_stationary_positions());
+        self.conditions.tracks().map(|track| track.frames.len() - lost).sum::<usize>() * self.columns().len()
+    }
+
+    fn derived(&self) -> Vec<Derived> {
+        self.fractions().into_iter().chain(self.physical()).collect()
+    }
+
+    fn landscape(&self) -> Landscape {
+        let plain = matches!(self.model.curve, CurveKind::PowerLaw | CurveKind::Brownian);
+        let (mixed, work) = (self.model.populations > 1, self.cells() + self.packed.work() / WORK_OF_A_VALUE);
+        Landscape { work, scales_compete: mixed || !plain && !self.model.curve.is_spline(), rugged: mixed }
+    }
+
+    fn skeleton(&self) -> Skeleton {
+        let mut skeleton = Skeleton {
+            work: self.packed.work() * usize::from(self.model.populations),
+            ..Skeleton::default()
+        };
+        for (condition, track) in self
+            .conditions
+            .all
+            .iter()
+            .flat_map(|condition| condition.tracks.iter().map(move |track| (condition, track)))
+        {
+            let prefix =
+                if self.model.conditions > 1 { format!("{}/", condition.label) } else { String::new() };
+            for frame in track.frames[0]..=track.frames[track.frames.len() - 1] {
+                skeleton.parents.push((frame > track.frames[0]).then(|| skeleton.names.len() as u32 - 1));
+                skeleton.names.push(format!("{prefix}{}@{frame}", track.id));
+                skeleton
+                    .observed
+                    .extend(self.columns().iter().map(|_| track.frames.binary_search(&frame).is_ok()));
+            }
+        }
+        skeleton.work += 20 * skeleton.observed.len();
+        skeleton
+    }
+}

@@ -1,0 +1,220 @@
+//! Traits on a tree or a series, with their model.
+
+mod arranged;
+mod columns;
+mod derived;
+mod nodes;
+mod observed;
+mod predictors;
+mod series;
+mod specification;
+mod twins;
+mod units;
+
+pub(crate) use arranged::Arranged;
+pub(crate) use columns::MOST_COLUMNS;
+pub(crate) use nodes::Nodes;
+pub(crate) use observed::{Observed, Placed, choose_tree, depth_range, depths, read_tree};
+use rootward_core::math::Real;
+use rootward_core::model::gaussian::{RootKind, Route, TraitModel};
+use rootward_core::model::{Declaration, MOST_CORRELATED, Quantity, Shape, Span};
+pub(crate) use series::place as place_series;
+pub(crate) use specification::trait_model;
+use units::Units;
+
+use crate::cli::{ModelArgs, ModelName};
+use crate::failure::{Failure, Result};
+use crate::input::{printable, quote};
+use crate::lanes::Precision;
+use crate::output::note;
+use crate::parameters::{Declared, ParameterTable, Requests};
+use crate::problem::{Derived, Family, Landscape, Skeleton};
+
+/// The most traits whose full covariance is handled, where sufficient statistics allow more than 8.
+const MOST_FULL_COLUMNS: usize = 1000;
+/// A flat root has no scale, so its model could not be set beside one whose root has. For that it
+/// is uniform over this many standard deviations of the data.
+const FLAT_ROOT_WIDTH: f64 = 20.0;
+
+#[derive(Debug)]
+pub(crate) struct TraitProblem {
+    name: ModelName,
+    pub(crate) model: TraitModel,
+    pub(crate) observed: Observed,
+    pub(crate) units: Units,
+    pub(crate) parameters: ParameterTable,
+}
+
+impl TraitProblem {
+    pub(crate) fn new(
+        mut observed: Observed,
+        name: ModelName,
+        args: &ModelArgs,
+        requests: &Requests,
+    ) -> Result<Self> {
+        let model = trait_model(name, args, requests, &observed)?;
+        let most = if arranged::route(&model, &observed) == Route::Contrasts {
+            MOST_FULL_COLUMNS
+        } else {
+            MOST_CORRELATED
+        };
+        if model.is_correlated() && observed.columns.len() > most {
+            return Err(Failure::input(
+                format_args!(
+                    "{} correlated traits are more than the limit of {most}",
+                    observed.columns.len()
+                ),
+                "Choose fewer with --columns, or make them independent with --cov diagonal, --pull diagonal, and noise that is not full.",
+            ));
+        }
+        let units = Units::of(&observed);
+        let declared = model.declarations().map(|declaration| declare(declaration, &observed, &units));
+        let parameters = ParameterTable::new(declared.collect(), &observed.columns, requests)?;
+        for column in 0..observed.columns.len() {
+            if model.noise().index(column, column).is_none_or(|index| parameters.constant(index) == Some(0.0))
+            {
+                let own_variance =
+                    name == ModelName::Lambda && parameters.constant(model.pace().start) != Some(1.0);
+                twins::check(&observed, column, model.root_kind, own_variance)?;
+            }
+        }
+        if name == ModelName::Trend {
+            level_tips(&mut observed, &model, &parameters);
+        }
+        Ok(Self { name, model, observed, units, parameters })
+    }
+
+    pub(crate) fn arrange<T: Precision>(&self) -> Result<Arranged<T>> {
+        self.units.check::<T>(&self.observed)?;
+        Ok(Arranged::new(&self.model, &self.observed, &self.units.origins)?)
+    }
+}
+
+impl Family for TraitProblem {
+    fn name(&self) -> String {
+        self.name.to_string()
+    }
+
+    fn title(&self) -> String {
+        let Observed { tree, columns, is_series, .. } = &self.observed;
+        let traits = match columns.len() {
+            0..=MOST_CORRELATED => printable(&columns.join(", ")),
+            many => format!("{many} traits"),
+        };
+        let places = if *is_series {
+            format!("at {} times", tree.parents.len())
+        } else {
+            format!("on {} tips", tree.tips())
+        };
+        format!("{} for {traits} {places}, {} values", self.name, self.cells())
+    }
+
+    fn parameters(&self) -> &ParameterTable {
+        &self.parameters
+    }
+
+    fn columns(&self) -> &[String] {
+        &self.observed.columns
+    }
+
+    fn cells(&self) -> usize {
+        self.observed.cells()
+    }
+
+    fn derived(&self) -> Vec<Derived> {
+        self.half_lives().into_iter().chain(self.correlations()).chain(self.heritabilities()).collect()
+    }
+
+    fn landscape(&self) -> Landscape {
+        let noise = self.model.noise_shape != Shape::Absent;
+        let rugged = self.model.is_correlated() && (self.model.process.pulls() || noise);
+        Landscape { work: self.cells(), scales_compete: noise || !self.observed.errors.is_empty(), rugged }
+    }
+
+    fn skeleton(&self) -> Skeleton {
+        let Observed { tree, nodes, values, .. } = &self.observed;
+        let mut observed = vec![false; tree.parents.len() * values.len()];
+        for (column, own) in values.iter().enumerate() {
+            nodes.iter().zip(own).for_each(|(&node, value)| {
+                observed[node as usize * values.len() + column] |= !value.is_nan()
+            });
+        }
+        let parents =
+            tree.parents.iter().enumerate().map(|(node, &parent)| (node > 0).then_some(parent)).collect();
+        Skeleton { names: tree.names.clone(), parents, work: observed.len(), observed }
+    }
+
+    fn matches_exactly(&self, values: &[f64], epsilon: f64) -> bool {
+        let Self { model, observed, parameters, .. } = self;
+        let vanishes = |index: &usize| values[*index] < epsilon * 1e-3 * parameters.size(*index);
+        (0..observed.columns.len()).any(|column| {
+            let variances = [model.rate(), model.noise()].map(|span| span.index(column, column));
+            let exact =
+                observed.errors.get(column).is_none_or(|errors| errors.iter().all(|&error| error == 0.0));
+            exact
+                && variances.iter().flatten().all(vanishes)
+                && variances.iter().flatten().any(|&index| parameters.is_free(index))
+        })
+    }
+
+    fn check_posterior_exists(&self) -> Result<()> {
+        let Self { model, observed, parameters, .. } = self;
+        for (column, name) in observed.columns.iter().enumerate().filter(|_| observed.errors.is_empty()) {
+            let values: Vec<f64> =
+                observed.values[column].iter().copied().filter(|value| !value.is_nan()).collect();
+            let own = |span: Span| span.shape != Shape::Shared || observed.columns.len() == 1;
+            let unguarded = |span: Span| {
+                span.index(column, column)
+                    .is_none_or(|index| own(span) && parameters.has_default_prior(index))
+            };
+            if values.len() > 1
+                && values.iter().all(|&value| value == values[0])
+                && unguarded(model.rate())
+                && unguarded(model.noise())
+            {
+                return Err(Failure::input(
+                    format_args!(
+                        "{} has the same value everywhere, so its rate has no proper posterior",
+                        quote(name)
+                    ),
+                    "Leave it out, give its measurement error with --se or --fix noise, or give sigma2 a prior such as inv_gamma(3,2).",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn comparison_offset(&self) -> Option<(f64, String)> {
+        let widths = (0..self.columns().len())
+            .map(|column| FLAT_ROOT_WIDTH * self.units.size(Quantity::Location, Some(column)));
+        let why = format!("its flat root counts as uniform over {FLAT_ROOT_WIDTH} standard deviations");
+        (self.model.root_kind == RootKind::Flat).then(|| (widths.map(|width| -Real::ln(width)).sum(), why))
+    }
+}
+
+fn declare(declaration: Declaration, observed: &Observed, units: &Units) -> Declared {
+    let Declaration { quantity, span, .. } = declaration;
+    let labels = match quantity {
+        Quantity::Slope { predictor } => vec![observed.predictors[usize::from(predictor)].label.clone()],
+        _ => Vec::new(),
+    };
+    Declared::new(declaration, labels, |column| {
+        let origin = if quantity == Quantity::Location { units.origins[column] } else { 0.0 };
+        (origin, units.size(quantity, (span.shape != Shape::Shared).then_some(column)))
+    })
+}
+
+/// With all observations at one depth, a free `velocity` cannot be told from a free root. Rounding
+/// in the tree's file must not seem to tell them apart.
+fn level_tips(observed: &mut Observed, model: &TraitModel, parameters: &ParameterTable) {
+    let (depth, level) = depth_range(observed.measured().map(|(_, depth)| depth));
+    let spans = [model.root(), model.coefficient(model.predictors.into())];
+    if level
+        && depth > 0.0
+        && spans.iter().all(|span| (span.start..span.end()).all(|index| parameters.is_free(index)))
+    {
+        note("All tips are at one depth, so the data cannot tell velocity from root. Fix one of them.");
+        let nodes: Vec<_> = observed.measured().map(|(row, _)| observed.nodes[row]).collect();
+        nodes.into_iter().for_each(|node| observed.depths[node as usize] = depth);
+    }
+}

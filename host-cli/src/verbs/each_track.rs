@@ -1,0 +1,122 @@
+//! `fit --each-track`: one fit for every track.
+
+use std::fmt;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Finish;
+use crate::cli::FitArgs;
+use crate::failure::{Failure, Result};
+use crate::fitting::{Estimate, FitOptions, fit};
+use crate::input::Track;
+use crate::lanes::Precision;
+use crate::output::{self, Named, significant};
+use crate::parameters::Requests;
+use crate::problem::{Data, Problem};
+use crate::tracks::{Condition, Conditions};
+
+#[derive(Debug, Serialize)]
+#[serde(bound = "")]
+struct Report<T> {
+    tracks: Vec<Row<T>>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(bound = "")]
+struct Row<T> {
+    condition: String,
+    track: String,
+    points: usize,
+    /// Null, with no parameters, if the track has no more values than the model has parameters.
+    loglik: f64,
+    converged: bool,
+    parameters: Named<Estimate<T>>,
+    derived: Named<Estimate<T>>,
+}
+
+pub(super) fn run<T: Precision>(args: &FitArgs, json: bool) -> Result<Finish> {
+    if args.model.populations.iter().any(|&populations| populations > 1) || !args.model.tie.is_empty() {
+        return Err(Failure::input(
+            "a single track is neither a mixture nor several conditions",
+            "Leave out --populations and --tie.",
+        ));
+    }
+    let (requests, conditions) =
+        (Requests::parse(&args.model.fix, &args.model.prior)?, Conditions::read(&args.data)?);
+    let pose = |condition: &Condition, tracks: &[Track]| {
+        let Condition { label, length, frame_seconds, .. } = condition;
+        let alone = Condition {
+            label: label.clone(),
+            tracks: tracks.to_vec(),
+            unlinked: 0,
+            length: length.clone(),
+            frame_seconds: *frame_seconds,
+        };
+        let data = Conditions { axes: conditions.axes.clone(), all: vec![alone], ..conditions };
+        Problem::new(Data::Tracks(data), &args.model, &requests)
+    };
+    // Mistakes in the options show here, once, and not as a failure of every track.
+    let whole = pose(&conditions.all[0], &conditions.all[0].tracks)?;
+    let free = whole.parameters().listed().filter(|&index| whole.parameters().is_free(index)).count();
+    whole.arrange::<T>()?;
+
+    let of_track = |(condition, track): (&Condition, &Track)| {
+        let problem =
+            pose(condition, std::slice::from_ref(track)).ok().filter(|problem| problem.cells() > free);
+        let options = FitOptions { intervals: !args.no_intervals, reml: false };
+        let fitted = problem.and_then(|problem| fit(&problem, &problem.arrange::<T>().ok()?, options).ok());
+        let (loglik, converged) =
+            fitted.as_ref().map_or((f64::NAN, false), |fitted| (fitted.loglik, fitted.converged));
+        let (parameters, derived) =
+            fitted.map_or((Named(vec![]), Named(vec![])), |fitted| (fitted.parameters, fitted.derived));
+        Row {
+            condition: condition.label.clone(),
+            track: track.id.clone(),
+            points: track.frames.len(),
+            loglik,
+            converged,
+            parameters,
+            derived,
+        }
+    };
+    let all: Vec<_> = conditions
+        .all
+        .iter()
+        .flat_map(|condition| condition.tracks.iter().map(move |track| (condition, track)))
+        .collect();
+    let report = Report { tracks: all.into_par_iter().map(of_track).collect() };
+    output::print(&report, json)?;
+    let unsettled = report.tracks.iter().filter(|row| row.loglik.is_finite() && !row.converged).count();
+    Ok(Finish::unless(unsettled == 0, || {
+        format!("Not converged: the likelihood of {unsettled} tracks was still rising.")
+    }))
+}
+
+impl<T> fmt::Display for Report<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut header = ["condition", "track", "points", "loglik"].map(String::from).to_vec();
+        if let Some(fitted) = self.tracks.iter().find(|row| row.loglik.is_finite()) {
+            header.extend(fitted.parameters.0.iter().chain(&fitted.derived.0).map(|(name, _)| name.clone()));
+        }
+        let cells = |row: &Row<T>| {
+            let loglik = match row.loglik {
+                _ if row.converged => format!("{:.2}", row.loglik),
+                loglik if loglik.is_nan() => "too short".into(),
+                _ => "NOT CONVERGED".into(),
+            };
+            let estimates =
+                row.parameters.0.iter().chain(&row.derived.0).map(|(_, Estimate { estimate, interval })| {
+                    let ends = interval.as_ref().map(|own| {
+                        format!(" ({} to {})", significant(own.lower, 3), significant(own.upper, 3))
+                    });
+                    significant(*estimate, 3) + &ends.unwrap_or_default()
+                });
+            [row.condition.clone(), row.track.clone(), row.points.to_string(), loglik]
+                .into_iter()
+                .chain(estimates)
+                .collect()
+        };
+        writeln!(f, "{}", output::table(&header, self.tracks.iter().map(cells)))
+    }
+}

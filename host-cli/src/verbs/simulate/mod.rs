@@ -1,0 +1,91 @@
+//! `simulate`: data from a model.
+
+mod tracks;
+mod traits;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Finish;
+use crate::cli::SimulateArgs;
+use crate::failure::{Failure, Result};
+use crate::lanes::Precision;
+use crate::output::{self, Folder, Named, write_json};
+use crate::problem::Family;
+
+const RECORD: &str = "simulation.json";
+/// The version of the layout of the files.
+const FORMAT: u32 = 1;
+/// The most values, which is nodes or frames times columns.
+const MOST_STATES: usize = 200_000_000;
+
+#[derive(Debug, Serialize)]
+struct Record {
+    format: u32,
+    model: String,
+    seed: u64,
+    parameters: Named<f64>,
+}
+
+#[derive(Debug, Serialize)]
+struct Report {
+    files: Vec<String>,
+    rows: usize,
+    #[serde(flatten)]
+    record: Record,
+}
+
+pub(super) fn run<T: Precision>(args: &SimulateArgs, json: bool) -> Result<Finish> {
+    let report = if args.source.frames.is_some() { tracks::run::<T>(args)? } else { traits::run::<T>(args)? };
+    output::print(&report, json)?;
+    Ok(Finish::Done)
+}
+
+fn check_size(places: usize, columns: usize) -> Result<()> {
+    if places.saturating_mul(columns) > MOST_STATES {
+        return Err(Failure::input(
+            format_args!("that is more than the limit of {MOST_STATES} values"),
+            "Simulate fewer.",
+        ));
+    }
+    Ok(())
+}
+
+/// The folder that is to hold `files`, and the record.
+fn claim(args: &SimulateArgs, files: &[&str]) -> Result<Folder> {
+    Folder::claim(
+        args.out.out.as_deref().unwrap_or(Path::new("simulated")),
+        &[files, &[RECORD]].concat(),
+        args.out.force,
+    )
+}
+
+impl Report {
+    /// Writes the record beside the `files`, which have so many `rows` of data.
+    fn finish(
+        folder: &Folder,
+        mut files: Vec<PathBuf>,
+        rows: usize,
+        problem: &dyn Family,
+        seed: u64,
+    ) -> Result<Self> {
+        let record = Record {
+            format: FORMAT,
+            model: problem.name(),
+            seed,
+            parameters: problem.parameters().constants().collect(),
+        };
+        files.push(folder.write(RECORD, |out| write_json(out, &record))?);
+        Ok(Self { files: files.iter().map(|path| path.display().to_string()).collect(), rows, record })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Simulated {} rows from {}", self.rows, self.record.model)?;
+        output::write_list(f, "With", self.record.parameters.assignments())?;
+        output::write_list(f, "Wrote", &self.files)
+    }
+}
