@@ -12,6 +12,7 @@ pub(crate) use conditions::{Condition, Conditions, span};
 use empirical::Sizes;
 pub(crate) use findings::{Findings, Heterogeneity};
 pub(crate) use packed::{LONGEST_FILLED, Packed};
+use rootward_core::model::Quantity;
 use rootward_core::model::tracks::{CurveKind, TrackModel};
 pub(crate) use specification::track_model;
 
@@ -101,8 +102,9 @@ impl Family for TrackProblem {
             self.conditions.tracks().map(|track| track.frames.len()).sum::<usize>(),
         );
         format!(
-            "{} for {tracks} tracks with {points} points in {}, exposure {}",
+            "{} for {tracks} track{} with {points} points in {}, exposure {}",
             self.name(),
+            if tracks == 1 { "" } else { "s" },
             crate::input::printable(&self.columns().join(", ")),
             self.exposure
         )
@@ -123,6 +125,22 @@ impl Family for TrackProblem {
 
     fn derived(&self) -> Vec<Derived> {
         self.fractions().into_iter().chain(self.physical()).collect()
+    }
+
+    /// A track that stands still has an infinite density once both its curve and its noise vanish.
+    fn matches_exactly(&self, values: &[f64], epsilon: f64) -> bool {
+        let table = &self.parameters;
+        (0..self.conditions.all.len()).any(|condition| {
+            let of_kind = |kind: Quantity| {
+                let own = self.model.declarations().filter(move |(_, scope)| scope.condition == condition);
+                own.flat_map(|(declaration, _)| declaration.span.start..declaration.span.end())
+                    .filter(move |&index| table.quantity(index) == kind)
+            };
+            let vanishes = |index: usize| values[index] < epsilon * table.size(index);
+            of_kind(Quantity::Magnitude).any(|index| table.is_free(index) && vanishes(index))
+                && (of_kind(Quantity::Variance).next().is_none() || of_kind(Quantity::Variance).any(vanishes))
+                && self.conditions.all[condition].tracks.iter().any(|track| track.has_a_still_axis())
+        })
     }
 
     fn landscape(&self) -> Landscape {

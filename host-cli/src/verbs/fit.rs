@@ -81,8 +81,10 @@ impl<T> fmt::Display for Report<T> {
             };
             let gaps = [estimate - interval.lower, interval.upper - estimate];
             let spread = gaps.into_iter().filter(|&gap| gap > 0.0).fold(f64::INFINITY, f64::min);
-            let end = |value, open| {
-                to_precision_of(value, spread.min(f64::abs(value))) + if open { " (open)" } else { "" }
+            let end = |value: f64, open| {
+                // A far end needs fewer digits than a near one.
+                let spread = spread.max((value - estimate).abs() / 100.0);
+                to_precision_of(value, spread.min(value.abs())) + if open { " (open)" } else { "" }
             };
             vec![
                 self.units.beside(name),

@@ -28,6 +28,16 @@ pub struct Track {
     pub positions: Vec<f64>,
 }
 
+impl Track {
+    /// Whether it has several points, and on some axis they are all the same.
+    pub(crate) fn has_a_still_axis(&self) -> bool {
+        let axes = self.positions.len() / self.frames.len();
+        let still =
+            |axis: usize| self.positions.chunks(axes).all(|point| point[axis] == self.positions[axis]);
+        self.frames.len() > 1 && (0..axes).any(still)
+    }
+}
+
 /// The columns that the user names. The others are found by their usual names.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TrackColumns {
