@@ -30,7 +30,8 @@ pub trait Curve<T: Real> {
     /// The MSD at a positive `lag`.
     fn msd(&self, lag: T) -> T;
 
-    /// The log-log slope at times as short as the `exposure`, which shapes motion blur.
+    /// The log-log slope at times as short as the `exposure`, which shapes motion blur. If it is
+    /// negative, blurred tracks are impossible.
     fn exponent(&self, exposure: T) -> T;
 
     /// The MSD at an infinite lag, if positions are stationary. Otherwise increments are.
@@ -70,7 +71,8 @@ impl<'c, T: Real> Recorded<'c, T> {
     pub fn new(curve: &'c dyn Curve<T>, Camera { exposure, noise }: Camera<T>) -> Self {
         let (mut exponent, mut offset) = (T::one(), if noise >= T::zero() { noise + noise } else { T::NAN });
         if exposure > T::zero() {
-            exponent = curve.exponent(exposure);
+            // No MSD grows as the lag shrinks to 0, and near -1 its blur could mimic any noise.
+            exponent = Some(curve.exponent(exposure)).filter(|&own| own >= T::zero()).unwrap_or(T::NAN);
             offset -= T::of(2.0) * curve.msd(exposure) / ((exponent + T::one()) * (exponent + T::of(2.0)));
         }
         Self { curve, exposure, exponent, offset }

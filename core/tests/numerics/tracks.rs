@@ -171,3 +171,12 @@ fn curves_are_their_integrals() {
         .into_iter()
         .for_each(|(lag, msd)| assert_close(bent.msd(lag), msd, 1e-12, lag));
 }
+
+#[test]
+fn a_curve_that_sets_out_falling_cannot_be_blurred() -> Result<()> {
+    let curve = Spline::new([1.0, 25.0], [0.5, 0.005].into_iter(), None, false);
+    let track = Track { frames: vec![0, 1], axes: vec![vec![0.0, 1.0]] };
+    let found = fast(&[track], Storage::Filled, &curve, Camera { exposure: 0.8, noise: 0.0 }, [0.0; 3])?;
+    assert_eq!(found, f64::NEG_INFINITY);
+    Ok(())
+}
