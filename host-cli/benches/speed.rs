@@ -1,4 +1,4 @@
-//! The library's hot paths. `cargo bench` reports each as a rate of tips, nodes, steps or draws.
+//! The library's hot paths. `cargo bench` reports each as a rate of tips, nodes, increments, steps or draws.
 
 use divan::Bencher;
 use divan::counter::ItemsCount;
@@ -13,6 +13,7 @@ use rootward_core::model::Shape;
 use rootward_core::model::gaussian::{Block, ProcessKind, Route, TraitData, TraitLikelihood, TraitModel};
 use rootward_core::nalgebra::SVector;
 use rootward_core::random::{Purpose, Stream};
+use rootward_core::track::{Camera, Head, PowerLaw, Storage, Tracks};
 use rootward_core::tree::{Branch, Edge, Merge, Planner, Subtree, Tree};
 
 fn main() {
@@ -166,4 +167,18 @@ fn read_newick(bencher: Bencher) {
     bencher
         .counter(ItemsCount::new(100_000_u32))
         .bench(|| TreeFile::from_text("tree", &text).and_then(|file| file.tree(0)));
+}
+
+/// Complete tracks, as (count, increments), with blur and noise. Counts increments.
+#[divan::bench(args = [(20, 100), (1000, 10), (1, 2000)])]
+fn tracks(bencher: Bencher<'_, '_>, (count, length): (usize, u32)) {
+    let heads = vec![Head { storage: Storage::Filled, length, marks: 0 }; count];
+    let mut values = vec![0.0_f64; count * length as usize];
+    Stream::new(1, 0, Purpose::Simulation).fill_normal(&mut values);
+    let tracks = Tracks { axes: 1, heads: &heads, values: &values, ..Tracks::default() };
+    let (camera, mut scratch) = (Camera { exposure: 1.0, noise: 0.1 }, vec![0.0; tracks.scratch()]);
+    bencher.counter(ItemsCount::new(values.len())).bench_local(|| {
+        let curve = PowerLaw::new(1.0, divan::black_box(0.7), camera.exposure);
+        tracks.log_likelihood(&curve, camera, [0.0; 3], &mut scratch).unwrap()
+    });
 }
