@@ -58,7 +58,7 @@ impl<'p, T: Precision> Posterior<'p, T> {
             space.shear(straightening::of_model(&space, &model, data.times));
         }
         let mut widths = None;
-        if args.from_fit {
+        if args.from_fit || args.walk.is_none() && problem.traps_chains() {
             let options = FitOptions { intervals: true, reml: false };
             widths = Some(start::from_fit(&mut space, &fit(problem, &arranged, options)?)?);
         }

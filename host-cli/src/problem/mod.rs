@@ -41,6 +41,11 @@ pub(crate) trait Family: Sync {
         false
     }
 
+    /// Whether a chain from a blind start often stays on a local maximum that has next to no mass.
+    fn traps_chains(&self) -> bool {
+        false
+    }
+
     /// Refuses data under which the default priors give no proper posterior.
     fn check_posterior_exists(&self) -> Result<()> {
         Ok(())

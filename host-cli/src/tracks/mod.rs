@@ -72,6 +72,10 @@ impl TrackProblem {
         Ok(Self { name, model, conditions, exposure, parameters, sizes, packed })
     }
 
+    fn has_plain_curve(&self) -> bool {
+        matches!(self.model.curve, CurveKind::PowerLaw | CurveKind::Brownian)
+    }
+
     pub(crate) fn pack<T: Precision>(&self) -> Result<Packed<T>> {
         if let Some(empty) = self.packed.sources.iter().position(Vec::is_empty) {
             let message = format_args!(
@@ -143,8 +147,12 @@ impl Family for TrackProblem {
         })
     }
 
+    fn traps_chains(&self) -> bool {
+        self.model.populations > 1 || !self.has_plain_curve()
+    }
+
     fn landscape(&self) -> Landscape {
-        let plain = matches!(self.model.curve, CurveKind::PowerLaw | CurveKind::Brownian);
+        let plain = self.has_plain_curve();
         let (mixed, work) = (self.model.populations > 1, self.cells() + self.packed.work() / WORK_OF_A_VALUE);
         Landscape { work, scales_compete: mixed || !plain && !self.model.curve.is_spline(), rugged: mixed }
     }
