@@ -81,6 +81,11 @@ impl Conditions {
         self.all.iter().flat_map(|condition| &condition.tracks)
     }
 
+    /// Every track with its condition, in the order in which results list them.
+    pub(crate) fn tracks_by_condition(&self) -> impl Iterator<Item = (&Condition, &Track)> {
+        self.all.iter().flat_map(|condition| condition.tracks.iter().map(move |track| (condition, track)))
+    }
+
     /// The longest distance between two frames of one track.
     pub(crate) fn longest_lag(&self) -> usize {
         self.tracks().map(|track| span(track) - 1).max().unwrap_or(0)

@@ -72,11 +72,7 @@ impl TrackProblem {
         } else {
             (f64::NAN, f64::NAN)
         };
-        let names = self
-            .conditions
-            .all
-            .iter()
-            .flat_map(|condition| condition.tracks.iter().map(move |track| (condition, track)));
+        let names = self.conditions.tracks_by_condition();
         let membership =
             names.enumerate().filter(|_| model.populations > 1).map(|(index, (condition, track))| {
                 let mean = |population: usize| {

@@ -162,12 +162,7 @@ impl Family for TrackProblem {
             work: self.packed.work() * usize::from(self.model.populations),
             ..Skeleton::default()
         };
-        for (condition, track) in self
-            .conditions
-            .all
-            .iter()
-            .flat_map(|condition| condition.tracks.iter().map(move |track| (condition, track)))
-        {
+        for (condition, track) in self.conditions.tracks_by_condition() {
             let prefix =
                 if self.model.conditions > 1 { format!("{}/", condition.label) } else { String::new() };
             for frame in track.frames[0]..=track.frames[track.frames.len() - 1] {

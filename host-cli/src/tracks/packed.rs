@@ -32,9 +32,8 @@ pub(super) fn storage(track: &Track) -> Storage {
 
 /// One axis at every frame of the span, with straight lines across the gaps.
 pub(super) fn filled_in(track: &Track, axis: usize) -> Vec<f64> {
-    let axes = track.positions.len() / track.frames.len();
     let mut all: Vec<f64> = Vec::with_capacity(span(track));
-    for (frame, &position) in offsets(track).zip(track.positions[axis..].iter().step_by(axes)) {
+    for (frame, &position) in offsets(track).zip(track.positions[axis..].iter().step_by(track.axes())) {
         let (last, steps) = (all.last().copied().unwrap_or(position), frame + 1 - all.len());
         all.extend((1..steps).map(|step| last + (position - last) * step as f64 / steps as f64));
         all.push(position);

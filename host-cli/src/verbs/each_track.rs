@@ -80,11 +80,7 @@ pub(super) fn run<T: Precision>(args: &FitArgs, json: bool) -> Result<Finish> {
             derived,
         }
     };
-    let all: Vec<_> = conditions
-        .all
-        .iter()
-        .flat_map(|condition| condition.tracks.iter().map(move |track| (condition, track)))
-        .collect();
+    let all: Vec<_> = conditions.tracks_by_condition().collect();
     let report = Report { tracks: all.into_par_iter().map(of_track).collect() };
     output::print(&report, json)?;
     let unsettled = report.tracks.iter().filter(|row| row.loglik.is_finite() && !row.converged).count();

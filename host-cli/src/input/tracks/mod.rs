@@ -29,9 +29,13 @@ pub struct Track {
 }
 
 impl Track {
+    pub(crate) fn axes(&self) -> usize {
+        self.positions.len() / self.frames.len()
+    }
+
     /// Whether it has several points, and on some axis they are all the same.
     pub(crate) fn has_a_still_axis(&self) -> bool {
-        let axes = self.positions.len() / self.frames.len();
+        let axes = self.axes();
         let still =
             |axis: usize| self.positions.chunks(axes).all(|point| point[axis] == self.positions[axis]);
         self.frames.len() > 1 && (0..axes).any(still)
