@@ -2,7 +2,7 @@
 
 use super::Latent;
 use crate::math::Real;
-use crate::math::slices::part;
+use crate::math::slices::{part, part_mut};
 
 /// A log density, up to a constant.
 ///
@@ -36,6 +36,18 @@ pub trait Target<T: Real> {
         None
     }
 
+    /// The very bits of [`gradient`](Self::gradient) at each of `points`. Points and their gradients
+    /// lie end to end, and a [`batch`](Self::batch) costs about as much as one.
+    fn gradients(&mut self, points: &[T], gradients: &mut [T], densities: &mut [T]) -> Option<()> {
+        let dimension = self.dimension();
+        for (index, density) in densities.iter_mut().enumerate() {
+            let start = index * dimension;
+            *density =
+                self.gradient(part(points, start, dimension), part_mut(gradients, start, dimension))?;
+        }
+        Some(())
+    }
+
     /// The innovations that the density also depends on, if it has any. It must then be sampled
     /// through a [`Pcn`](super::Pcn), and its batch is 1.
     fn latent(&mut self) -> Option<&mut dyn Latent<T>> {
@@ -62,6 +74,10 @@ impl<T: Real, M: Target<T> + ?Sized> Target<T> for &mut M {
 
     fn gradient(&mut self, point: &[T], gradient: &mut [T]) -> Option<T> {
         (**self).gradient(point, gradient)
+    }
+
+    fn gradients(&mut self, points: &[T], gradients: &mut [T], densities: &mut [T]) -> Option<()> {
+        (**self).gradients(points, gradients, densities)
     }
 
     fn latent(&mut self) -> Option<&mut dyn Latent<T>> {

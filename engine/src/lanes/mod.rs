@@ -3,11 +3,13 @@
 //! Each lane does the scalar operations in the scalar order, so the choice changes only the speed.
 //! The environment variable `ROOTWARD_SIMD` caps it at `avx2` or `none`.
 
+mod shared;
 mod vector;
 
 use rootward_core::Arena;
 use rootward_core::infer::{LaneDensity, Target, Vectorized};
 use rootward_core::math::{Lanes, Real};
+pub(crate) use shared::map_in_lanes;
 
 use crate::error::Error;
 
