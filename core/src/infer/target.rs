@@ -39,13 +39,7 @@ pub trait Target<T: Real> {
     /// The very bits of [`gradient`](Self::gradient) at each of `points`. Points and their gradients
     /// lie end to end, and a [`batch`](Self::batch) costs about as much as one.
     fn gradients(&mut self, points: &[T], gradients: &mut [T], densities: &mut [T]) -> Option<()> {
-        let dimension = self.dimension();
-        for (index, density) in densities.iter_mut().enumerate() {
-            let start = index * dimension;
-            *density =
-                self.gradient(part(points, start, dimension), part_mut(gradients, start, dimension))?;
-        }
-        Some(())
+        gradients_in_turn(self, points, gradients, densities)
     }
 
     /// The innovations that the density also depends on, if it has any. It must then be sampled
@@ -83,6 +77,21 @@ impl<T: Real, M: Target<T> + ?Sized> Target<T> for &mut M {
     fn latent(&mut self) -> Option<&mut dyn Latent<T>> {
         (**self).latent()
     }
+}
+
+/// [`Target::gradients`], one point at a time.
+pub(super) fn gradients_in_turn<T: Real>(
+    target: &mut (impl Target<T> + ?Sized),
+    points: &[T],
+    gradients: &mut [T],
+    densities: &mut [T],
+) -> Option<()> {
+    let dimension = target.dimension();
+    for (index, density) in densities.iter_mut().enumerate() {
+        let start = index * dimension;
+        *density = target.gradient(part(points, start, dimension), part_mut(gradients, start, dimension))?;
+    }
+    Some(())
 }
 
 /// The log density of a target whose own work is done in batches.

@@ -1,7 +1,8 @@
 //! Several points at once, one in each vector lane.
 
 use super::Target;
-use crate::math::slices::{at, part};
+use super::target::gradients_in_turn;
+use crate::math::slices::{at, part, part_mut, put};
 use crate::math::{Lanes, Real};
 use crate::{Arena, Result};
 
@@ -21,8 +22,14 @@ pub trait LaneDensity<T: Real> {
         None
     }
 
-    /// As [`Target::gradient`]. It is also `None` if `scratch` is too short.
-    fn gradient(&self, point: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
+    /// As [`Target::gradient`], for the point in each lane. It is also `None` if `scratch` is too short.
+    fn gradient<L: Lanes<Real = T>>(&self, point: &[L], gradient: &mut [L], scratch: &mut [L]) -> Option<L> {
+        let _ = (point, gradient, scratch);
+        None
+    }
+
+    /// Stands in for a [`gradient`](Self::gradient) that is written for scalars only.
+    fn scalar_gradient(&self, point: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
         let _ = (point, gradient, scratch);
         None
     }
@@ -35,14 +42,14 @@ pub trait LaneDensity<T: Real> {
 pub struct Vectorized<'a, M, L: Lanes> {
     model: &'a M,
     scratch: &'a mut [L::Real],
-    wide_point: &'a mut [L],
-    wide_scratch: &'a mut [L],
+    /// For a point, a gradient if one is wanted, and scratch.
+    lanes: &'a mut [L],
 }
 
 impl<'a, T: Real, M: LaneDensity<T>> Vectorized<'a, M, T> {
     /// Evaluates one point at a time. Takes `model.scratch()` elements.
     pub fn scalar(model: &'a M, arena: &mut Arena<'a, T>) -> Result<Self> {
-        Ok(Self { model, scratch: arena.take(model.scratch())?, wide_point: &mut [], wide_scratch: &mut [] })
+        Ok(Self::over(model, arena.take(model.scratch())?, &mut []))
     }
 }
 
@@ -52,15 +59,21 @@ impl<'a, L: Lanes, M: LaneDensity<L::Real>> Vectorized<'a, M, L> {
         model.dimension() + model.scratch()
     }
 
+    /// The elements of lanes with which it also takes [`gradients`](Target::gradients) in lanes.
+    pub fn gradient_lane_room(model: &M) -> Option<usize> {
+        model.gradient_scratch()?.checked_add(2 * model.dimension())
+    }
+
     /// Evaluates batches in lanes. Takes `model.scratch()` elements of `reals`.
     pub fn new(model: &'a M, reals: &mut Arena<'a, L::Real>, lanes: &mut Arena<'a, L>) -> Result<Self> {
-        lanes.require(Self::lane_room(model))?;
-        Ok(Self {
-            model,
-            scratch: reals.take(model.scratch())?,
-            wide_point: lanes.take(model.dimension())?,
-            wide_scratch: lanes.take(model.scratch())?,
-        })
+        let lanes = lanes.take(Self::lane_room(model))?;
+        Ok(Self::over(model, reals.take(model.scratch())?, lanes))
+    }
+
+    /// Works in the caller's buffers, which are at least as long as what [`new`](Self::new) takes.
+    /// It has gradients if `scratch` has room for them, and takes them in lanes if `lanes` has too.
+    pub fn over(model: &'a M, scratch: &'a mut [L::Real], lanes: &'a mut [L]) -> Self {
+        Self { model, scratch, lanes }
     }
 
     /// The same with the model's gradient, if it has one. Takes its [`gradient_scratch`](LaneDensity::gradient_scratch).
@@ -70,18 +83,51 @@ impl<'a, L: Lanes, M: LaneDensity<L::Real>> Vectorized<'a, M, L> {
         Ok(if length < self.scratch.len() { self } else { Self { scratch, ..self } })
     }
 
-    /// Up to one point a lane. Spare lanes repeat the last point.
-    fn fill_lanes(&mut self, points: &[L::Real], densities: &mut [L::Real]) {
-        let (dimension, last) = (self.dimension(), densities.len().saturating_sub(1));
+    /// The densities of up to one point a lane.
+    fn evaluate_lanes(&mut self, points: &[L::Real], densities: &mut [L::Real]) {
+        let Some((point, scratch)) = self.lanes.split_at_mut_checked(self.model.dimension()) else { return };
         L::vectorize(inlined!(|| {
-            for (coordinate, lanes) in self.wide_point.iter_mut().enumerate() {
-                *lanes = L::from_fn(inlined!(|lane| at(points, lane.min(last) * dimension + coordinate)));
-            }
-            let all = self.model.log_density(self.wide_point, self.wide_scratch);
-            for (lane, density) in densities.iter_mut().enumerate() {
-                *density = all.lane(lane).or_impossible();
-            }
+            fill_lanes(point, points, densities.len());
+            read_densities(self.model.log_density(point, scratch), densities);
         }));
+    }
+
+    /// The same with their gradients, if there is room.
+    fn differentiate_lanes(
+        &mut self,
+        points: &[L::Real],
+        gradients: &mut [L::Real],
+        densities: &mut [L::Real],
+    ) -> Option<()> {
+        let dimension = self.model.dimension();
+        let (point, rest) = self.lanes.split_at_mut_checked(dimension)?;
+        let (gradient, scratch) = rest.split_at_mut_checked(dimension)?;
+        L::vectorize(inlined!(|| {
+            fill_lanes(point, points, densities.len());
+            read_densities(self.model.gradient(point, gradient, scratch)?, densities);
+            for lane in 0..densities.len() {
+                for (coordinate, derivative) in gradient.iter().enumerate() {
+                    put(gradients, lane * dimension + coordinate, derivative.lane(lane));
+                }
+            }
+            Some(())
+        }))
+    }
+}
+
+/// Puts one of so many `points` in each lane. Spare lanes repeat the last.
+#[cfg_attr(optimised, inline(always))]
+fn fill_lanes<L: Lanes>(point: &mut [L], points: &[L::Real], count: usize) {
+    let (dimension, last) = (point.len(), count.saturating_sub(1));
+    for (coordinate, lanes) in point.iter_mut().enumerate() {
+        *lanes = L::from_fn(inlined!(|lane| at(points, lane.min(last) * dimension + coordinate)));
+    }
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn read_densities<L: Lanes>(all: L, densities: &mut [L::Real]) {
+    for (lane, density) in densities.iter_mut().enumerate() {
+        *density = all.lane(lane).or_impossible();
     }
 }
 
@@ -99,8 +145,28 @@ impl<L: Lanes, M: LaneDensity<L::Real>> Target<L::Real> for Vectorized<'_, M, L>
         L::WIDTH
     }
 
+    #[inline(never)]
     fn gradient(&mut self, point: &[L::Real], gradient: &mut [L::Real]) -> Option<L::Real> {
-        self.model.gradient(point, gradient, self.scratch).map(Real::or_impossible)
+        let density = self.model.gradient(point, gradient, self.scratch);
+        density.or_else(|| self.model.scalar_gradient(point, gradient, self.scratch)).map(Real::or_impossible)
+    }
+
+    fn gradients(
+        &mut self,
+        points: &[L::Real],
+        gradients: &mut [L::Real],
+        densities: &mut [L::Real],
+    ) -> Option<()> {
+        let dimension = self.dimension();
+        for (batch, densities) in densities.chunks_mut(L::WIDTH).enumerate() {
+            let (start, length) = (batch * L::WIDTH * dimension, densities.len() * dimension);
+            let (points, gradients) = (part(points, start, length), part_mut(gradients, start, length));
+            let is_several = L::WIDTH > 1 && densities.len() > 1;
+            if !is_several || self.differentiate_lanes(points, gradients, densities).is_none() {
+                gradients_in_turn(self, points, gradients, densities)?;
+            }
+        }
+        Some(())
     }
 
     fn log_densities(&mut self, points: &[L::Real], densities: &mut [L::Real]) {
@@ -109,7 +175,7 @@ impl<L: Lanes, M: LaneDensity<L::Real>> Target<L::Real> for Vectorized<'_, M, L>
             let points = part(points, batch * L::WIDTH * dimension, densities.len() * dimension);
             match densities {
                 [only] => *only = self.log_density(points),
-                _ if L::WIDTH > 1 => self.fill_lanes(points, densities),
+                _ if L::WIDTH > 1 => self.evaluate_lanes(points, densities),
                 _ => {}
             }
         }

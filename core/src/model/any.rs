@@ -102,9 +102,17 @@ macro_rules! families {
                 }
             }
 
-            fn gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
+            #[cfg_attr(optimised, inline(always))]
+            fn gradient<L: Lanes<Real = T>>(&self, values: &[L], gradient: &mut [L], scratch: &mut [L]) -> Option<L> {
                 match self {
                     $(Self::$name(own) if cfg!(all(feature = $feature, feature = "nuts")) => own.gradient(values, gradient, scratch),)*
+                    _ => None,
+                }
+            }
+
+            fn scalar_gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
+                match self {
+                    $(Self::$name(own) if cfg!(all(feature = $feature, feature = "nuts")) => own.scalar_gradient(values, gradient, scratch),)*
                     _ => None,
                 }
             }

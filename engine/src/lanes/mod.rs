@@ -6,7 +6,6 @@
 mod shared;
 mod vector;
 
-use rootward_core::Arena;
 use rootward_core::infer::{LaneDensity, Target, Vectorized};
 use rootward_core::math::{Lanes, Real};
 pub(crate) use shared::map_in_lanes;
@@ -75,23 +74,38 @@ impl Float for f64 {
     }
 }
 
+/// A gradient keeps a message for each branch. Beyond this many bytes of them in lanes, for each thread,
+/// points are taken one by one: memory is then slower than the arithmetic that lanes would save.
+const MOST_KEPT_BYTES: usize = 1 << 27;
+
 struct Owned<'m, M, L: Lanes> {
     model: &'m M,
     reals: Vec<L::Real>,
     lanes: Vec<L>,
-    for_gradient: Option<Vec<L::Real>>,
+    /// The lengths that gradients need of each. The room is made only when it is wanted.
+    gradient_reals: usize,
+    gradient_lanes: Option<usize>,
 }
 
 impl<'m, L: Lanes, M: LaneDensity<L::Real> + Sync> Owned<'m, M, L> {
     fn boxed(model: &'m M) -> Evaluator<'m, L::Real> {
-        let lanes = vec![L::zero(); Vectorized::<M, L>::lane_room(model)];
-        Box::new(Self { model, reals: vec![L::Real::zero(); model.scratch()], lanes, for_gradient: None })
+        Box::new(Self {
+            model,
+            reals: vec![L::Real::zero(); model.scratch()],
+            lanes: vec![L::zero(); Vectorized::<M, L>::lane_room(model)],
+            gradient_reals: model.gradient_scratch().unwrap_or(0),
+            gradient_lanes: Vectorized::<M, L>::gradient_lane_room(model)
+                .filter(|&length| L::WIDTH > 1 && length <= MOST_KEPT_BYTES / size_of::<L>()),
+        })
     }
 
     fn lend(&mut self) -> Vectorized<'_, M, L> {
-        Vectorized::new(self.model, &mut Arena::new(&mut self.reals), &mut Arena::new(&mut self.lanes))
-            .expect("the buffers were sized for this model")
+        Vectorized::over(self.model, &mut self.reals, &mut self.lanes)
     }
+}
+
+fn grow<L: Lanes>(buffer: &mut Vec<L>, length: usize) {
+    buffer.resize(length.max(buffer.len()), L::zero());
 }
 
 impl<L: Lanes, M: LaneDensity<L::Real> + Sync> Target<L::Real> for Owned<'_, M, L> {
@@ -112,11 +126,18 @@ impl<L: Lanes, M: LaneDensity<L::Real> + Sync> Target<L::Real> for Owned<'_, M, 
     }
 
     fn gradient(&mut self, point: &[L::Real], gradient: &mut [L::Real]) -> Option<L::Real> {
-        // It keeps a message for each branch, so its room is made only when it is wanted.
-        let model = self.model;
-        let scratch = self
-            .for_gradient
-            .get_or_insert_with(|| vec![L::Real::zero(); model.gradient_scratch().unwrap_or(0)]);
-        model.gradient(point, gradient, scratch).map(Real::or_impossible)
+        grow(&mut self.reals, self.gradient_reals);
+        self.lend().gradient(point, gradient)
+    }
+
+    fn gradients(
+        &mut self,
+        points: &[L::Real],
+        gradients: &mut [L::Real],
+        densities: &mut [L::Real],
+    ) -> Option<()> {
+        grow(&mut self.reals, self.gradient_reals);
+        grow(&mut self.lanes, self.gradient_lanes.filter(|_| densities.len() > 1).unwrap_or(0));
+        self.lend().gradients(points, gradients, densities)
     }
 }

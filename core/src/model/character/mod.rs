@@ -163,7 +163,7 @@ impl<T: Real> LaneDensity<T> for CharacterLikelihood<'_, T> {
         Some(self.descent_room())
     }
 
-    fn gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
+    fn scalar_gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
         gradient.fill(T::zero());
         let density =
             if self.data.sets.is_empty() { T::zero() } else { self.descend(values, gradient, scratch)? };

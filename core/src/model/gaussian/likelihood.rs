@@ -105,7 +105,7 @@ impl<T: Real, E: EdgeParameters<T>> LaneDensity<T> for TraitLikelihood<'_, T, E>
         self.route.gradient_scratch(&self.model, &self.data).filter(|_| !E::VARY)
     }
 
-    fn gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
+    fn scalar_gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
         let (mut data, mut statistics, mut total) = (self.data, self.statistics, (!E::VARY).then(T::zero)?);
         gradient.fill(T::zero());
         while let Some(block) = data.next_block(self.model.design()) {

@@ -55,7 +55,7 @@ impl<T: Real> LaneDensity<T> for SpectrumLikelihood<'_, T> {
         Some(0)
     }
 
-    fn gradient(&self, values: &[T], gradient: &mut [T], _: &mut [T]) -> Option<T> {
+    fn scalar_gradient(&self, values: &[T], gradient: &mut [T], _: &mut [T]) -> Option<T> {
         let (model, columns) = (&self.model, usize::from(self.model.columns));
         gradient.fill(T::zero());
         for column in 0..columns {
