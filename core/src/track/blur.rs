@@ -6,21 +6,35 @@
 //! bends.
 
 use super::Curve;
-use crate::math::Real;
+use crate::math::{Lanes, Real};
 
 /// The positive nodes of a symmetric rule with their weights, each rounded at compile time.
 macro_rules! rule {
     ($($node:expr, $weight:expr;)+) => { &[$([T::of($node), T::of($weight)]),+] };
 }
 
-/// The mean of the MSD over all pairs of instants in two exposures that are a whole `lag` apart.
-pub(super) fn mean_msd<T: Real>(curve: &dyn Curve<T>, lag: T, exposure: T) -> T {
+/// Takes a lag and its weight.
+type Visit<'v, T> = &'v mut dyn FnMut(T, T);
+
+/// Visits the lags whose MSDs add up to the mean over all pairs of instants in two exposures that are
+/// a whole `lag` apart.
+pub(super) fn each_node<L: Lanes>(
+    curve: &dyn Curve<L>,
+    lag: L::Real,
+    exposure: L::Real,
+    visit: Visit<'_, L::Real>,
+) {
+    triangle(&|lag| curve.knot_below(lag), lag, exposure, visit);
+}
+
+fn triangle<T: Real>(knot_below: &dyn Fn(T) -> T, lag: T, exposure: T, visit: Visit<'_, T>) {
     let (first, last) = (lag - exposure, lag + exposure);
     if lag == T::zero() {
-        return T::of(2.0) * ramp(curve, last, lag);
+        return ramp(knot_below, last, lag, &mut |node, weight| visit(node, weight + weight));
     }
-    if first < exposure || curve.knot_below(last) > first {
-        return ramp(curve, first, lag) + ramp(curve, last, lag);
+    if first < exposure || knot_below(last) > first {
+        ramp(knot_below, first, lag, visit);
+        return ramp(knot_below, last, lag, visit);
     }
     // These rules are Gauss's for the weight 1 - |w| itself.
     let rule: &[[T; 2]] = if lag >= T::of(1024.0) * exposure {
@@ -45,14 +59,14 @@ pub(super) fn mean_msd<T: Real>(curve: &dyn Curve<T>, lag: T, exposure: T) -> T 
             0.943_166_381_725_667_7, 0.005_369_059_724_471_599;
         ]
     };
-    apply(rule, &|node| curve.msd(lag + exposure * node))
+    apply(rule, &mut |node, weight| visit(lag + exposure * node, weight));
 }
 
 /// Half of the triangle: a weight that rises from 0 at the lag `foot` to 1 at `peak`.
 ///
 /// Panels end at knots, and shrink toward the lag 0, so that they meet a bend on any time scale.
 /// The less they add to the sum, the faster they may shrink.
-fn ramp<T: Real>(curve: &dyn Curve<T>, foot: T, peak: T) -> T {
+fn ramp<T: Real>(knot_below: &dyn Fn(T) -> T, foot: T, peak: T, visit: Visit<'_, T>) {
     let legendre: &[[T; 2]] = rule![
         0.148_874_338_981_631_22, 0.295_524_224_714_752_87;
         0.433_395_394_129_247_2, 0.269_266_719_309_996_35;
@@ -63,24 +77,25 @@ fn ramp<T: Real>(curve: &dyn Curve<T>, foot: T, peak: T) -> T {
     let (start, mut upper, width) = (foot.min(peak), foot.max(peak), peak - foot);
     if !(start < upper) {
         // The exposure is lost in the rounding of the lag.
-        return T::of(0.5) * curve.msd(peak);
+        return visit(peak, T::of(0.5));
     }
-    let (negligible, mut ratio, mut sum) = (upper * T::EPSILON.sqrt(), T::of(3.0), T::zero());
+    let (negligible, mut ratio) = (upper * T::EPSILON.sqrt(), T::of(3.0));
     while upper > start {
         let graded = if upper > negligible { upper / ratio } else { start };
-        let knot = Some(curve.knot_below(upper)).filter(|&knot| knot < upper && knot > graded);
+        let knot = Some(knot_below(upper)).filter(|&knot| knot < upper && knot > graded);
         let lower = knot.unwrap_or(graded).max(start);
         let half = T::of(0.5) * (upper - lower);
-        let weighted = |node: T| {
+        apply(legendre, &mut |node, weight| {
             let along = half + half * node;
-            (lower - foot + along) / width * curve.msd(lower + along)
-        };
-        sum += half / width.abs() * apply(legendre, &weighted);
+            visit(lower + along, (lower - foot + along) / width * (half / width.abs()) * weight);
+        });
         (upper, ratio) = (lower, if knot.is_some() { ratio } else { ratio * T::of(1.3) });
     }
-    sum
 }
 
-fn apply<T: Real>(rule: &[[T; 2]], integrand: &dyn Fn(T) -> T) -> T {
-    rule.iter().fold(T::zero(), |sum, &[node, weight]| sum + weight * (integrand(-node) + integrand(node)))
+fn apply<T: Real>(rule: &[[T; 2]], visit: Visit<'_, T>) {
+    for &[node, weight] in rule {
+        visit(-node, weight);
+        visit(node, weight);
+    }
 }

@@ -58,13 +58,21 @@ impl<'a, L: Lanes> Levinson<'a, L> {
         self.start = self.start.saturating_sub(1);
         let Some([first, inner @ .., _]) = self.storage.get_mut(self.start..) else { return };
         *first = -reflection;
-        let mut inner = inner;
-        while let [early, middle @ .., late] = inner {
-            (*early, *late) = (*early - reflection * *late, *late - reflection * *early);
-            inner = middle;
-        }
-        if let [middle] = inner {
-            *middle -= reflection * *middle;
-        }
+        reflect(inner, reflection);
+    }
+}
+
+/// Takes from `weights` their mirror image, times `reflection`.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn reflect<L: Lanes>(weights: &mut [L], reflection: L) {
+    let half = weights.len() / 2;
+    let Some((early, late)) = weights.split_at_mut_checked(half) else { return };
+    for (early, late) in early.iter_mut().zip(late.iter_mut().rev()) {
+        (*early, *late) = (*early - reflection * *late, *late - reflection * *early);
+    }
+    if late.len() > half
+        && let Some(middle) = late.first_mut()
+    {
+        *middle -= reflection * *middle;
     }
 }

@@ -1,8 +1,6 @@
 //! The likelihood of tracks.
 
-use core::ops::Range;
-
-use super::{Camera, Curve, Recorded, Storage, Tracks, brownian, filled, sparse};
+use super::{Batch, Camera, Curve, Law, Layout, Tracks};
 use crate::math::{Lanes, Real, Sum};
 use crate::{Arena, Error, Result};
 
@@ -17,119 +15,12 @@ pub struct Term<L> {
     pub freedom: usize,
 }
 
-/// A recorded curve for each lane, at the lags that some tracks need; and their scratch.
-#[derive(Debug)]
-pub struct Tables<'a, L: Lanes> {
-    pub(super) autocovariances: &'a mut [L],
-    pub(super) lags: &'a [u32],
-    /// The MSD at each of `lags`.
-    pub(super) msds: &'a mut [L],
-    pub(super) plateau: Option<L>,
-    pub(super) scratch: &'a mut [L],
-    is_brownian: bool,
-}
-
-impl<'a, L: Lanes> Tables<'a, L> {
-    /// Takes [`Tracks::scratch`] elements, or more.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn new(tracks: &Tracks<'a, L::Real>, scratch: &'a mut [L]) -> Result<Self> {
-        let mut arena = Arena::new(scratch);
-        let (autocovariances, msds) = (arena.take(tracks.longest_filled())?, arena.take(tracks.lags.len())?);
-        Ok(Self {
-            autocovariances,
-            lags: tracks.lags,
-            msds,
-            plateau: None,
-            scratch: arena.rest(),
-            is_brownian: false,
-        })
-    }
-
-    /// The same for Brownian motion alone, which takes [`Tracks::brownian_scratch`] elements.
-    #[cfg_attr(optimised, inline(always))]
-    pub(crate) fn brownian(scratch: &'a mut [L]) -> Result<Self> {
-        let mut arena = Arena::new(scratch);
-        let autocovariances = arena.take(brownian::MOST_SHARED)?;
-        Ok(Self {
-            autocovariances,
-            lags: &[],
-            msds: &mut [],
-            plateau: None,
-            scratch: arena.rest(),
-            is_brownian: true,
-        })
-    }
-
-    /// Fills in one lane.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn set(&mut self, lane: usize, recorded: &Recorded<'_, L::Real>) {
-        self.autocovariances
-            .iter_mut()
-            .zip(recorded.autocovariances())
-            .for_each(|(all, own)| all.set_lane(lane, own));
-        self.msds
-            .iter_mut()
-            .zip(self.lags)
-            .for_each(|(all, &lag)| all.set_lane(lane, recorded.msd(lag as usize)));
-        match recorded.plateau() {
-            Some(plateau) => self.plateau.get_or_insert(L::zero()).set_lane(lane, plateau),
-            None => self.plateau = None,
-        }
-    }
-
-    /// Hands `receive` each track's index and term, for the `axes` that have this curve. `means`
-    /// has each axis's drift in a frame, or its mean if positions are stationary.
-    #[cfg_attr(optimised, inline(always))]
-    pub fn each_term(
-        &mut self,
-        mut tracks: Tracks<'_, L::Real>,
-        axes: Range<usize>,
-        means: [L; 3],
-        receive: &mut dyn FnMut(usize, &Term<L>),
-    ) -> Option<()> {
-        let mut index = 0;
-        while let Some(head) = tracks.heads.first() {
-            let mut count = 1;
-            if self.is_brownian && brownian::suits(head) {
-                let track = (head.storage, &tracks.next_track()?);
-                receive(
-                    index,
-                    &brownian::term(*self.autocovariances.first_chunk()?, track, axes.clone(), &means)?,
-                );
-            } else if head.storage == Storage::Sparse {
-                receive(index, &sparse::term(self, &tracks.next_track()?, axes.clone(), &means)?);
-            } else {
-                count = filled::batch_size(&tracks, self.is_brownian);
-                filled::terms(self, tracks.split_off(count)?, axes.clone(), &means, &mut |offset, term| {
-                    receive(index + offset, term)
-                })?;
-            }
-            index += count;
-        }
-        Some(())
-    }
-}
-
 impl<T: Real> Tracks<'_, T> {
     /// The elements of scratch that the likelihood takes. For complete tracks that is six times the
-    /// longest, and up to 64 more.
+    /// longest, 13 more, and up to 14 for each of the first 64 tracks.
     pub fn scratch(&self) -> usize {
-        let (mut rest, mut most) = (*self, 0);
-        while let Some(&head) = rest.heads.first() {
-            let count = if head.storage == Storage::Sparse { 1 } else { filled::batch_size(&rest, false) };
-            let Some(batch) = rest.split_off(count) else { break };
-            most = most.max(if head.storage == Storage::Sparse {
-                sparse::scratch(head)
-            } else {
-                filled::scratch(&batch)
-            });
-        }
-        self.longest_filled() + self.lags.len() + most
-    }
-
-    /// The same for [`Tables::brownian`], whatever the tracks.
-    pub(crate) const fn brownian_scratch() -> usize {
-        brownian::MOST_SHARED + filled::complete_scratch(brownian::MOST_SHARED)
+        let layout = Layout::new(self, false, false);
+        layout.size() + Batch::most_room(*self, &layout, self.axes, None)
     }
 
     /// The log-likelihood, where all axes have one `curve` and one `camera`. `means` has each
@@ -142,22 +33,37 @@ impl<T: Real> Tracks<'_, T> {
         scratch: &mut [T],
     ) -> Result<T> {
         self.check()?;
-        Arena::new(scratch).require(self.scratch())?;
-        let (mut tables, mut total) = (Tables::new(self, scratch)?, Sum::new());
-        tables.set(0, &Recorded::new(curve, camera));
-        // The scratch is enough, so what can still be wrong is a sparse track's marks or lags.
-        let done = tables.each_term(*self, 0..self.axes, means, &mut |_, term| total.add(term.log_density));
-        done.map(|()| total.value().or_impossible()).ok_or(Error::Unsupported)
+        let (layout, mut arena) = (Layout::new(self, curve.plateau().is_some(), false), Arena::new(scratch));
+        arena.require(self.scratch())?;
+        let (table, scratch, mut total) = (arena.take(layout.size())?, arena.rest(), Sum::new());
+        let mut add_terms = || {
+            layout.fill(curve, camera.exposure, table)?;
+            layout.add_noise(camera.noise, table)?;
+            let law = Law { layout, table, axes: 0..self.axes, means: &means };
+            self.each_term(&law, scratch, &mut |_, term| total.add(term.log_density))
+        };
+        // The scratch is enough, so what can still be wrong is a track's marks or lags.
+        add_terms().map(|()| total.value().or_impossible()).ok_or(Error::Unsupported)
     }
 
-    #[cfg_attr(optimised, inline(always))]
-    pub(super) fn longest_filled(&self) -> usize {
-        self.heads
-            .iter()
-            .filter(|head| head.storage == Storage::Filled)
-            .map(|head| head.length as usize)
-            .max()
-            .unwrap_or(0)
+    /// Hands `receive` each track's index and term.
+    pub(crate) fn each_term(
+        mut self,
+        law: &Law<'_, T>,
+        scratch: &mut [T],
+        receive: &mut dyn FnMut(usize, &Term<T>),
+    ) -> Option<()> {
+        let mut index = 0;
+        while !self.heads.is_empty() {
+            let batch = Batch::split_off(&mut self, &law.layout, law.axes.len(), false)?;
+            let (state, work) = scratch.split_at_mut_checked(batch.state())?;
+            batch.evaluate(law, state, work)?;
+            for place in 0..batch.count() {
+                receive(index + place, &batch.term(state, place)?);
+            }
+            index += batch.count();
+        }
+        Some(())
     }
 }
 

@@ -16,6 +16,8 @@ use rootward_core::track::{
 
 use crate::assert_close;
 
+mod gradients;
+
 /// The frames that were seen, from 0, and each axis's positions in them.
 struct Track {
     frames: Vec<usize>,
@@ -125,7 +127,10 @@ fn packed<R>(
 }
 
 fn random_track(dice: &mut Stream, longest: u32, axes: usize, missing: f64) -> Track {
-    let last = 1 + dice.index(longest) as usize;
+    track_to(1 + dice.index(longest) as usize, dice, axes, missing)
+}
+
+fn track_to(last: usize, dice: &mut Stream, axes: usize, missing: f64) -> Track {
     let frames: Vec<usize> =
         (0..=last).filter(|&frame| frame % last == 0 || dice.uniform::<f64>() > missing).collect();
     Track { axes: (0..axes).map(|_| frames.iter().map(|_| dice.normal()).collect()).collect(), frames }
@@ -187,6 +192,27 @@ fn every_curve_and_storage_gives_the_dense_density() -> Result<()> {
                 let found = fast(&tracks, storage, curve, camera, means)?;
                 assert_close(found, expected, 1e-7 * expected.abs(), (seed, index, storage));
             }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn long_tracks_with_many_gaps_have_the_dense_density() -> Result<()> {
+    let (camera, means) = (Camera { exposure: 0.0, noise: 0.2 }, [0.3, -0.1, 0.0]);
+    for seed in 0..4 {
+        let mut dice = Stream::new(seed, 0, Purpose::Simulation);
+        let tracks = [151, 150, 149, 145, 144, 97, 30].map(|last| track_to(last, &mut dice, 2, 0.5));
+        let curves: [&dyn Curve<f64>; 2] =
+            [&PowerLaw::new(1.3, 0.3 + 0.4 * seed as f64, 0.0), &TwoLocusRouse { gamma: 0.8, j: 2.0 }];
+        for curve in curves {
+            let expected: f64 = tracks.iter().map(|track| dense(track, curve, camera, means)).sum();
+            assert_close(
+                fast(&tracks, Storage::Filled, curve, camera, means)?,
+                expected,
+                1e-9 * expected.abs(),
+                seed,
+            );
         }
     }
     Ok(())

@@ -1,11 +1,15 @@
-//! The named MSD curves. A new one is a [`Curve`], and a line in each match here.
+//! The named MSD curves. A new one is a [`Curve`] with its derivative, and a line in each match here.
 
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
 use super::TrackModel;
-use crate::math::Real;
+use crate::math::slices::at;
+use crate::math::{Lanes, Real, exp_and_growth};
 use crate::model::Quantity;
-use crate::track::{Curve, DiscreteRouse, PowerLaw, Spline, TwoLocusHeuristic, TwoLocusRouse};
+use crate::track::{
+    Brownian, Curve, Derivatives, Differentiable, DiscreteRouse, Layout, MOST_KNOTS, PowerLaw,
+    PreparedHeuristic, Spline, TwoLocusHeuristic, TwoLocusRouse,
+};
 
 /// The curves that a [`TrackModel`] may name.
 // These numbers are part of the job format.
@@ -14,7 +18,7 @@ use crate::track::{Curve, DiscreteRouse, PowerLaw, Spline, TwoLocusHeuristic, Tw
 pub enum CurveKind {
     /// A [`PowerLaw`].
     PowerLaw = 0,
-    /// A [`PowerLaw`] with the exponent 1.
+    /// A [`PowerLaw`] with the exponent 1, whose tracks take time linear in their length.
     Brownian = 1,
     /// A [`TwoLocusRouse`].
     TwoLocusRouse = 2,
@@ -68,32 +72,118 @@ impl TrackModel {
             .power(T::from_count(place) / T::from_count(places.saturating_sub(1)))
     }
 
-    /// Hands `work` the curve whose parameters, knots last, are `parameter(0)` and on.
-    pub(super) fn with_curve<T: Real, R>(
-        &self,
-        exposure: T,
-        parameter: &dyn Fn(usize) -> T,
-        work: &mut dyn FnMut(&dyn Curve<T>) -> R,
-    ) -> R {
-        let (knots, longest) = (usize::from(self.knots), T::from_count(self.longest_lag as usize));
-        match self.curve {
-            CurveKind::PowerLaw => work(&PowerLaw::new(parameter(0), parameter(1), exposure)),
-            CurveKind::Brownian => work(&PowerLaw::new(parameter(0), T::one(), exposure)),
-            CurveKind::TwoLocusRouse => work(&TwoLocusRouse { gamma: parameter(0), j: parameter(1) }),
-            CurveKind::TwoLocusHeuristic => {
-                work(&TwoLocusHeuristic { j: parameter(0), tau: parameter(1), alpha: parameter(2) })
-            }
-            CurveKind::DiscreteRouse => work(&DiscreteRouse { gamma: parameter(0), d: parameter(1) }),
-            CurveKind::Spline => {
-                work(&Spline::new([T::one(), longest], (0..knots).map(parameter), None, self.levels_off))
-            }
-            CurveKind::PowerLawSpline => {
-                let first: T = self.share_of_longest(1, knots + 2);
-                let msds = [parameter(0) * first.power(parameter(1))]
-                    .into_iter()
-                    .chain((2..2 + knots).map(parameter));
-                work(&Spline::new([first, longest], msds, Some(parameter(1)), self.levels_off))
-            }
+    /// The lag where a spline's pieces begin, after a power law if it has one.
+    fn first_knot<T: Real>(&self) -> T {
+        if self.curve == CurveKind::Spline {
+            T::one()
+        } else {
+            self.share_of_longest(1, usize::from(self.knots) + 2)
         }
     }
+
+    /// Hands `work` the curve that has these `parameters`, knots last.
+    #[inline(never)]
+    pub(super) fn with_curve<L: Lanes, R>(
+        &self,
+        exposure: L::Real,
+        parameters: &Parameters<L>,
+        work: &mut dyn FnMut(NamedCurve<'_, L>) -> R,
+    ) -> R {
+        L::vectorize(inlined!(|| {
+            let [first, second, third, ..] = *parameters;
+            match self.curve {
+                CurveKind::PowerLaw => work(NamedCurve::PowerLaw(&PowerLaw::new(first, second, exposure))),
+                CurveKind::Brownian => work(NamedCurve::Brownian(&Brownian { gamma: first })),
+                CurveKind::TwoLocusRouse => {
+                    work(NamedCurve::TwoLocusRouse(&TwoLocusRouse { gamma: first, j: second }))
+                }
+                CurveKind::TwoLocusHeuristic => work(NamedCurve::TwoLocusHeuristic(
+                    &TwoLocusHeuristic { j: first, tau: second, alpha: third }.prepared(),
+                )),
+                CurveKind::DiscreteRouse => {
+                    work(NamedCurve::DiscreteRouse(&DiscreteRouse { gamma: first, d: second }))
+                }
+                CurveKind::Spline | CurveKind::PowerLawSpline => {
+                    let (ends, mut msds) =
+                        ([self.first_knot(), L::Real::from_count(self.longest_lag as usize)], *parameters);
+                    let exponent = (self.curve == CurveKind::PowerLawSpline).then_some(second);
+                    if exponent.is_some() {
+                        msds[1] = first * exp_and_growth(second * L::splat(ends[0].ln())).0;
+                    }
+                    let msds = msds
+                        .get(usize::from(exponent.is_some())..self.curve_parameters())
+                        .unwrap_or_default();
+                    work(NamedCurve::Spline(&Spline::new(
+                        ends,
+                        msds.iter().copied(),
+                        exponent,
+                        self.levels_off,
+                    )))
+                }
+            }
+        }))
+    }
+
+    /// Replaces a curve's `parameters` by the derivatives by them, given those `by_table`.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn pull_back_curve<L: Lanes>(
+        &self,
+        exposure: L::Real,
+        layout: &Layout<'_>,
+        by_table: &[L],
+        parameters: &mut Parameters<L>,
+    ) -> Option<()> {
+        let (mut by, mut by_exponent) = (Derivatives::zero(), L::zero());
+        self.with_curve(exposure, parameters, &mut |curve| {
+            layout.pull_back(curve.differentiable(), exposure, by_table, &mut by)?;
+            if let NamedCurve::Spline(spline) = curve {
+                by_exponent = L::vectorize(inlined!(|| spline.pull_back_slopes(&mut by)));
+            }
+            Some(())
+        })?;
+        for (index, parameter) in parameters.iter_mut().enumerate().take(self.curve_parameters()) {
+            *parameter = match (self.curve, index) {
+                (CurveKind::Spline, _) => at(&by.0, index) / *parameter,
+                (CurveKind::PowerLawSpline, 0) => by.0[0] / *parameter,
+                (CurveKind::PowerLawSpline, 1) => {
+                    by.0[0] * L::splat(self.first_knot::<L::Real>().ln()) + by_exponent
+                }
+                (CurveKind::PowerLawSpline, _) => at(&by.0, index - 1) / *parameter,
+                _ => at(&by.0, index),
+            };
+        }
+        Some(())
+    }
+}
+
+/// Those of one curve, with room to spare. A power law and a spline share one knot.
+pub(super) type Parameters<L> = [L; MOST_KNOTS + 1];
+
+/// A curve whose derivative is linked only where it is asked for.
+macro_rules! named_curves {
+    ($($name:ident($curve:ident),)*) => {
+        #[derive(Clone, Copy)]
+        pub(super) enum NamedCurve<'c, L: Lanes> {
+            $($name(&'c $curve<L>),)*
+        }
+
+        impl<'c, L: Lanes> NamedCurve<'c, L> {
+            pub(super) fn plain(self) -> &'c dyn Curve<L> {
+                match self { $(Self::$name(own) => own,)* }
+            }
+
+            fn differentiable(self) -> &'c dyn Differentiable<L> {
+                match self { $(Self::$name(own) => own,)* }
+            }
+        }
+    };
+}
+
+named_curves! {
+    PowerLaw(PowerLaw),
+    Brownian(Brownian),
+    TwoLocusRouse(TwoLocusRouse),
+    TwoLocusHeuristic(PreparedHeuristic),
+    DiscreteRouse(DiscreteRouse),
+    Spline(Spline),
 }

@@ -1,11 +1,11 @@
 //! The likelihood of a track model.
 
-use super::{CurveKind, TrackModel};
+use super::TrackModel;
+use super::condition::Condition;
 use crate::infer::LaneDensity;
-use crate::math::slices::at;
-use crate::math::{Lanes, Product, Real, Sum, exp_and_growth};
+use crate::math::{Lanes, Real};
 use crate::model::Shape;
-use crate::track::{MOST_KNOTS, Tables, Term, Tracks};
+use crate::track::{MOST_KNOTS, Term, Tracks};
 use crate::{Error, Result};
 
 /// The tracks of all conditions, one condition after another.
@@ -46,16 +46,8 @@ impl<'a, T: Real> TrackLikelihood<'a, T> {
         {
             return Err(Error::Unsupported);
         }
-        let (mut rest, mut scratch) = (data.tracks, 0);
-        for tracks in data.counts.iter().filter_map(|&count| rest.split_off(count as usize)) {
-            let own = if model.curve == CurveKind::Brownian {
-                Tracks::<T>::brownian_scratch()
-            } else {
-                tracks.scratch()
-            };
-            scratch = scratch.max(own + Self::mixing_room(&model, &tracks));
-        }
-        Ok(Self { model, data, scratch })
+        let likelihood = Self { model, data, scratch: 0 };
+        Ok(Self { scratch: likelihood.room(false), ..likelihood })
     }
 
     /// Hands `receive` the index and the term of each track of one condition, as if it belonged to
@@ -67,94 +59,38 @@ impl<'a, T: Real> TrackLikelihood<'a, T> {
         scratch: &mut [T],
         receive: &mut dyn FnMut(usize, &Term<T>),
     ) -> Option<()> {
-        let mut rest = self.data.tracks;
-        let tracks =
-            self.data.counts.iter().filter_map(|&count| rest.split_off(count as usize)).nth(condition)?;
-        self.terms(tracks, values, [condition, population], scratch, receive)
-    }
-
-    /// A mixture keeps, for each track, its log density in each population.
-    fn mixing_room(model: &TrackModel, tracks: &Tracks<'_, T>) -> usize {
-        if model.populations > 1 { tracks.heads.len() * usize::from(model.populations) } else { 0 }
-    }
-
-    #[inline(never)]
-    fn terms<L: Lanes<Real = T>>(
-        &self,
-        tracks: Tracks<'_, T>,
-        values: &[L],
-        [condition, population]: [usize; 2],
-        scratch: &mut [L],
-        receive: &mut dyn FnMut(usize, &Term<L>),
-    ) -> Option<()> {
-        L::vectorize(inlined!(|| {
-            let model = &self.model;
-            let mut tables = if model.curve == CurveKind::Brownian {
-                Tables::brownian(scratch)
-            } else {
-                Tables::new(&tracks, scratch)
-            }
-            .ok()?;
-            let together = if model.axes_are_alike() { tracks.axes.max(1) } else { 1 };
-            for axis in (0..tracks.axes).step_by(together) {
-                for lane in 0..L::WIDTH {
-                    let value = |index| at(values, index).lane(lane);
-                    model.with_recorded(
-                        &value,
-                        self.data.exposure,
-                        [condition, population, axis],
-                        |recorded| tables.set(lane, recorded),
-                    );
-                }
-                tables.each_term(
-                    tracks,
-                    axis..axis + together,
-                    model.mean(condition).vector::<L, 3>(values, 0).into(),
-                    receive,
-                )?;
-            }
-            Some(())
-        }))
+        self.conditions().nth(condition)?.each_term(values, population, scratch, receive)
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn of_condition<L: Lanes<Real = T>>(
+    fn conditions(&self) -> impl Iterator<Item = Condition<'_, T>> {
+        let mut rest = self.data.tracks;
+        self.data.counts.iter().enumerate().map_while(move |(index, &count)| {
+            let tracks =
+                if index + 1 == self.data.counts.len() { rest } else { rest.split_off(count as usize)? };
+            Some(Condition::new(&self.model, index, tracks, self.data.exposure))
+        })
+    }
+
+    fn room(&self, for_gradient: bool) -> usize {
+        self.conditions().map(|condition| condition.room(for_gradient)).max().unwrap_or(0)
+    }
+
+    #[inline(never)]
+    fn evaluate<L: Lanes<Real = T>, const GRADIENT: bool>(
         &self,
-        tracks: Tracks<'_, T>,
         values: &[L],
-        condition: usize,
+        gradient: &mut [L],
         scratch: &mut [L],
     ) -> Option<L> {
-        let (populations, mut total) = (usize::from(self.model.populations), Sum::new());
-        let (densities, scratch) = scratch.split_at_mut_checked(Self::mixing_room(&self.model, &tracks))?;
-        densities.fill(L::zero());
-        for population in 0..populations {
-            self.terms(tracks, values, [condition, population], scratch, &mut |track, term| {
-                L::vectorize(inlined!(|| match densities.get_mut(track * populations + population) {
-                    Some(density) => *density += term.log_density,
-                    None => total.add(term.log_density),
-                }));
-            })?;
-        }
-        let mut sums = Product::new();
-        for densities in densities.chunks_exact(populations.max(1)) {
-            // The largest that has any weight is taken out, so that the sum cannot underflow.
-            let (mut top, mut sum) = (L::splat(-T::INFINITY), L::zero());
-            for (population, &density) in densities.iter().enumerate() {
-                top = L::select(
-                    L::zero().below(self.model.fraction(values, condition, population)),
-                    top.max(density),
-                    top,
-                );
+        L::vectorize(inlined!(|| {
+            let mut total = L::zero();
+            gradient.fill(L::zero());
+            for condition in self.conditions() {
+                total += condition.evaluate::<L, GRADIENT>(values, gradient, scratch)?;
             }
-            for (population, &density) in densities.iter().enumerate() {
-                sum += self.model.fraction(values, condition, population)
-                    * exp_and_growth((density - top).min(L::zero())).0;
-            }
-            sums.times(sum);
-            total.add(L::select(L::zero().below(sum), top, L::splat(T::NAN)));
-        }
-        Some(total.plus(sums.ln()))
+            Some(total)
+        }))
     }
 }
 
@@ -167,15 +103,17 @@ impl<T: Real> LaneDensity<T> for TrackLikelihood<'_, T> {
         self.scratch
     }
 
-    #[inline(never)]
+    #[cfg_attr(optimised, inline(always))]
     fn log_density<L: Lanes<Real = T>>(&self, values: &[L], scratch: &mut [L]) -> L {
-        L::vectorize(inlined!(|| {
-            let (mut rest, mut total) = (self.data.tracks, L::zero());
-            for (condition, &count) in self.data.counts.iter().enumerate() {
-                let Some(tracks) = rest.split_off(count as usize) else { return L::splat(T::NAN) };
-                total += self.of_condition(tracks, values, condition, scratch).unwrap_or(L::splat(T::NAN));
-            }
-            total
-        }))
+        self.evaluate::<L, false>(values, &mut [], scratch).unwrap_or(L::splat(T::NAN))
+    }
+
+    fn gradient_scratch(&self) -> Option<usize> {
+        cfg!(feature = "nuts").then(|| self.room(true))
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn gradient<L: Lanes<Real = T>>(&self, values: &[L], gradient: &mut [L], scratch: &mut [L]) -> Option<L> {
+        if cfg!(feature = "nuts") { self.evaluate::<L, true>(values, gradient, scratch) } else { None }
     }
 }

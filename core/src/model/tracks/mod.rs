@@ -3,9 +3,11 @@
 //! A [`TrackModel`] names the curve and the shapes of its parameters. With [`TrackData`] it gives a
 //! [`TrackLikelihood`].
 
+mod condition;
 mod curve_kind;
 mod format;
 mod likelihood;
+mod mixture;
 mod track_model;
 
 pub use curve_kind::CurveKind;

@@ -1,10 +1,11 @@
 //! A curve, and the shapes of its parameters.
 
 use super::CurveKind;
+use super::curve_kind::Parameters;
 use crate::math::slices::at;
 use crate::math::{Lanes, Real};
 use crate::model::{Declaration, Quantity, Shape, Span};
-use crate::track::{Camera, Recorded};
+use crate::track::{Camera, MOST_KNOTS, Recorded};
 
 /// A model of particle tracks.
 ///
@@ -158,15 +159,22 @@ impl TrackModel {
     /// the earlier ones have left, so that every share is free from 0 to 1.
     #[cfg_attr(optimised, inline(always))]
     pub fn fraction<L: Lanes>(&self, values: &[L], condition: usize, population: usize) -> L {
-        let mut left = L::one();
-        for earlier in 0..population {
-            left *= L::one() - at(values, self.share(condition, earlier));
-        }
+        let left = self.left_for(values, condition, population);
         if population + 1 < self.populations.into() {
             left * at(values, self.share(condition, population))
         } else {
             left
         }
+    }
+
+    /// The fraction of tracks that the populations before this one leave.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn left_for<L: Lanes>(&self, values: &[L], condition: usize, population: usize) -> L {
+        let mut left = L::one();
+        for earlier in 0..population {
+            left *= L::one() - at(values, self.share(condition, earlier));
+        }
+        left
     }
 
     /// Hands `work` what is recorded on one axis of one population, where the parameter at each
@@ -180,9 +188,22 @@ impl TrackModel {
     ) -> R {
         let of = |span: Span| span.index(axis, axis).map_or(T::zero(), value);
         let camera = Camera { exposure, noise: of(self.noise(condition)) };
-        self.with_curve(exposure, &|index| of(self.curve(condition, population, index)), &mut |curve| {
-            work(&Recorded::new(curve, camera))
-        })
+        let parameters = self.curve_values(of, [condition, population]);
+        self.with_curve(exposure, &parameters, &mut |curve| work(&Recorded::new(curve.plain(), camera)))
+    }
+
+    /// Those of a population's curve, where each is the value `of` its span.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn curve_values<L: Lanes>(
+        &self,
+        of: impl Fn(Span) -> L,
+        [condition, population]: [usize; 2],
+    ) -> Parameters<L> {
+        let mut parameters = [L::zero(); MOST_KNOTS + 1];
+        for (index, parameter) in parameters.iter_mut().enumerate().take(self.curve_parameters()) {
+            *parameter = of(self.curve(condition, population, index));
+        }
+        parameters
     }
 
     /// Whether all axes have one covariance.
@@ -192,7 +213,7 @@ impl TrackModel {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn curve_parameters(&self) -> usize {
+    pub(super) fn curve_parameters(&self) -> usize {
         (self.curve.parameters().len() + usize::from(self.knots)).max(1)
     }
 
