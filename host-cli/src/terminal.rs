@@ -30,12 +30,12 @@ struct Log {
 }
 
 impl Log {
-    /// Writes a line after 30 s, 2 minutes, 4½ and so on, which is about fifty in a day.
+    /// Writes a line after 10 s, 40 s, 90 s and so on, which is under a hundred in a day.
     fn hear(&mut self, Progress { done, total, status }: Progress<'_>) {
         status.into_iter().for_each(|status| self.status = format!(", {status}"));
         let seconds = self.start.elapsed().as_secs();
-        if seconds >= 30 * (self.lines + 1).pow(2) {
-            self.lines = (seconds / 30).isqrt();
+        if seconds >= 10 * (self.lines + 1).pow(2) {
+            self.lines = (seconds / 10).isqrt();
             say(format_args!(
                 "After {seconds} s: {}% of the work planned so far{}.",
                 100 * done / total.max(1),

@@ -25,8 +25,7 @@ impl Desk {
             &format!("{tracks} --model two-locus-rouse"),
             "@anole --columns ecomorph --model mk",
             "@anole --columns ecomorph --model mk --rates symmetric --walk joint --step q=0.2",
-            // So many parameters go straight to NUTS.
-            "@anole --columns SVL,HL,HLL,FLL,LAM,TL",
+            "@anole --columns SVL,HL,HLL,FLL,LAM,TL --sampler nuts",
             SINE,
             &format!("{TUTORIAL} --method guided"),
             "@ --model kunita --steps 2",

@@ -35,6 +35,10 @@ impl<'a, T: Real> Batch<'a, T> {
         })
     }
 
+    pub(super) fn reborrow(&mut self) -> Batch<'_, T> {
+        Batch { values: self.values, log_likelihoods: self.log_likelihoods, scratch: self.scratch, ..*self }
+    }
+
     pub(super) fn size(&self) -> usize {
         self.log_likelihoods.len()
     }

@@ -162,6 +162,11 @@ impl<'a, T: Real> Chain<'a, T> {
             .then_some(WarmUp { step: self.warm_up_steps, steps: self.schedule.burn_in })
     }
 
+    /// Leaves out the rest of warm-up. Proposals stay as they are tuned by now.
+    pub fn end_warm_up(&mut self) {
+        self.warm_up_steps = self.schedule.burn_in;
+    }
+
     /// Evaluates the current state again, because the innovations of `target` may have changed.
     pub(super) fn reassess(&mut self, target: &mut dyn Target<T>) {
         self.log_density = target.log_density(self.state).or_impossible();

@@ -27,10 +27,10 @@ impl<T: Real> Parameters<'_, T> {
         let (values, by_values, sheared, scratch, kept) =
             (values?, by_values?, sheared?, scratch?, arena.rest());
         copy(sheared, point);
-        self.shears.iter().for_each(|shear| shear.apply(sheared));
-        let log_prior = Self { shears: &[], ..*self }.constrain_apart(sheared, values, kept, stride);
+        let log_prior = self.shear(sheared)
+            + Self { shears: &[], ..*self }.constrain_apart(sheared, values, kept, stride);
         if !log_prior.is_finite() {
-            return Some(log_prior);
+            return Some(-T::INFINITY);
         }
         let log_likelihood = likelihood.gradient(values, by_values)?;
 

@@ -83,9 +83,10 @@ impl<'a, T: Real> Parameters<'a, T> {
         if !cfg!(feature = "shears") {
             return if shears.is_empty() { Ok(self) } else { Err(Error::Unsupported) };
         }
-        match shears.iter().find(|shear| {
-            shear.target == shear.source || usize::from(shear.target.max(shear.source)) >= self.free
-        }) {
+        match shears
+            .iter()
+            .find(|shear| !shear.is_sound() || usize::from(shear.target.max(shear.source)) >= self.free)
+        {
             Some(shear) => Err(Error::Tie { parameter: shear.target.into() }),
             None => Ok(Self { shears, ..self }),
         }
@@ -126,7 +127,7 @@ impl<'a, T: Real> Parameters<'a, T> {
         let mut point = point;
         if let Some(sheared) = scratch.get_mut(..self.free).filter(|_| self.is_sheared()) {
             copy(sheared, point);
-            self.shears.iter().for_each(|shear| shear.apply(sheared));
+            log_prior = self.shear(sheared);
             point = sheared;
         }
         let mut coordinates = point.iter().copied();
@@ -169,6 +170,11 @@ impl<'a, T: Real> Parameters<'a, T> {
             self.copy_ties(values);
         }
         log_prior.or_impossible()
+    }
+
+    /// Applies the shears, and returns the logarithm of their Jacobian.
+    pub(super) fn shear(&self, point: &mut [T]) -> T {
+        self.shears.iter().fold(T::zero(), |sum, shear| sum + shear.apply(point))
     }
 
     /// The free ones among `values`, in order.

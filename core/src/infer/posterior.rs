@@ -49,6 +49,19 @@ impl<'a, T: Real, M: Target<T>> Posterior<'a, T, M> {
     pub fn with_gradient(self, arena: &mut Arena<'a, T>) -> Result<Self> {
         Ok(Self { gradient_storage: arena.take(self.parameters.gradient_room())?, ..self })
     }
+}
+
+impl<'a, T: Real, M> Posterior<'a, T, M> {
+    /// Its storage, to [`lend`](Self::lend) to likelihoods like the one that it had.
+    pub(crate) fn without_likelihood(self) -> Posterior<'a, T, ()> {
+        let Self { parameters, batch, gradient_storage, .. } = self;
+        Posterior { parameters, likelihood: (), batch, gradient_storage }
+    }
+
+    pub(crate) fn lend<N>(&mut self, likelihood: N) -> Posterior<'_, T, N> {
+        let Self { parameters, batch, gradient_storage, .. } = self;
+        Posterior { parameters: *parameters, likelihood, batch: batch.reborrow(), gradient_storage }
+    }
 
     /// The values of all parameters at `point`.
     pub fn values(&mut self, point: &[T]) -> &[T] {

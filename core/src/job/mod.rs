@@ -108,13 +108,13 @@ impl<T: Real> Job<'_, T> {
     fn run_chain(
         &self,
         chain: u32,
-        likelihood: impl Target<T>,
+        likelihood: &mut dyn Target<T>,
         storage: &mut [T],
         stepped: &mut dyn FnMut(u32, Option<&[T]>),
     ) -> Result<Digest> {
         let mut run = Run::new(self, chain, likelihood, &mut Arena::new(storage))?;
         while run.chain().draws() < self.settings.draws {
-            stepped(chain, run.step());
+            stepped(chain, run.step(likelihood));
         }
         Ok(run.digest())
     }

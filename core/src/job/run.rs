@@ -19,11 +19,14 @@ enum Mover<'a, T> {
     Nuts(Nuts<'a, T>),
 }
 
-/// One chain of a [`Job`], with the likelihood `M`. It hashes its draws as it makes them.
+/// One chain of a [`Job`]. It hashes its draws as it makes them.
+///
+/// It borrows the job's likelihood for one call at a time, so chains can share an evaluator. A guided
+/// likelihood holds the chain's innovations, and must be the same one in every call.
 #[derive(Debug)]
-pub struct Run<'a, T: Real, M> {
+pub struct Run<'a, T: Real> {
     parameters: Parameters<'a, T>,
-    posterior: Posterior<'a, T, M>,
+    posterior: Posterior<'a, T, ()>,
     chain: Chain<'a, T>,
     mover: Mover<'a, T>,
     /// Left out of other builds, whose stack it would take.
@@ -49,10 +52,15 @@ impl<T: Real> Job<'_, T> {
     }
 }
 
-impl<'a, T: Real, M: Target<T>> Run<'a, T, M> {
+impl<'a, T: Real> Run<'a, T> {
     /// Starts the chain with the number `chain`. Takes [`Job::chain_room`] elements.
     #[cfg_attr(optimised, inline(always))]
-    pub fn new(job: &Job<'a, T>, chain: u32, likelihood: M, arena: &mut Arena<'a, T>) -> Result<Self> {
+    pub fn new(
+        job: &Job<'a, T>,
+        chain: u32,
+        likelihood: &mut dyn Target<T>,
+        arena: &mut Arena<'a, T>,
+    ) -> Result<Self> {
         let (settings, batch, free) = (job.settings, likelihood.batch().max(1), job.parameters.free());
         arena.require(job.chain_room(batch))?;
         let is_walk = matches!(settings.moves, Moves::Joint | Moves::OneAtATime);
@@ -68,7 +76,7 @@ impl<'a, T: Real, M: Target<T>> Run<'a, T, M> {
             chain: Chain::new(&mut posterior, &start, schedule, arena)?,
             #[cfg(feature = "guided")]
             pcn: job.model.guided().map(|_| Pcn::new(&mut posterior, &start, arena)).transpose()?,
-            posterior,
+            posterior: posterior.without_likelihood(),
             mover: match settings.moves {
                 Moves::Adaptive => {
                     let adaptive = Adaptive::new(&start, batch, arena)?;
@@ -90,7 +98,8 @@ impl<'a, T: Real, M: Target<T>> Run<'a, T, M> {
     }
 
     /// Makes one step. If it gives a draw, returns the values of the free parameters.
-    pub fn step(&mut self) -> Option<&[T]> {
+    pub fn step(&mut self, likelihood: &mut dyn Target<T>) -> Option<&[T]> {
+        let mut posterior = self.posterior.lend(likelihood);
         let proposal: &mut dyn Proposal<T> = match &mut self.mover {
             Mover::Adaptive(adaptive) => adaptive,
             Mover::Walk(walk) => walk,
@@ -99,17 +108,22 @@ impl<'a, T: Real, M: Target<T>> Run<'a, T, M> {
         };
         #[cfg(feature = "guided")]
         match &mut self.pcn {
-            Some(pcn) => pcn.step(&mut self.chain, &mut self.posterior, proposal)?,
-            None => self.chain.step(&mut self.posterior, proposal)?,
+            Some(pcn) => pcn.step(&mut self.chain, &mut posterior, proposal)?,
+            None => self.chain.step(&mut posterior, proposal)?,
         };
         #[cfg(not(feature = "guided"))]
-        self.chain.step(&mut self.posterior, proposal)?;
+        self.chain.step(&mut posterior, proposal)?;
         if self.chain.draw_is_new() {
             let values = self.posterior.values(self.chain.state().0);
             self.draw.iter_mut().zip(self.parameters.free_values(values)).for_each(|(to, value)| *to = value);
         }
         self.digest.add_values(self.draw);
         Some(self.draw)
+    }
+
+    /// As [`Chain::end_warm_up`]. The draws are then no longer the job's.
+    pub fn end_warm_up(&mut self) {
+        self.chain.end_warm_up();
     }
 
     /// The chain, for its counts.
@@ -127,9 +141,9 @@ impl<'a, T: Real, M: Target<T>> Run<'a, T, M> {
     }
 
     /// The innovations of a guided model, and the hidden states that they give at the current draw.
-    pub fn latent(&mut self) -> Option<&mut dyn Latent<T>> {
-        self.posterior.log_density(self.chain.state().0);
-        self.posterior.latent()
+    pub fn latent<'l>(&mut self, likelihood: &'l mut dyn Target<T>) -> Option<&'l mut dyn Latent<T>> {
+        self.posterior.lend(&mut *likelihood).log_density(self.chain.state().0);
+        likelihood.latent()
     }
 
     /// The values of the free parameters at the chain's best state.
@@ -141,12 +155,10 @@ impl<'a, T: Real, M: Target<T>> Run<'a, T, M> {
     pub fn digest(&self) -> Digest {
         self.digest
     }
-}
 
-/// A checkpoint. A new run of the same job and chain that plays it back goes on with the same draws,
-/// whatever the batch of its likelihood.
-impl<T: Real, M: Target<T>> Persist for Run<'_, T, M> {
-    fn persist(&mut self, tape: &mut dyn Tape) {
+    /// Records or plays back a checkpoint, as [`Persist`] does. A new run of the same job and chain that
+    /// plays it back goes on with the same draws, whatever the batch of its likelihood.
+    pub fn persist(&mut self, likelihood: &mut dyn Target<T>, tape: &mut dyn Tape) {
         self.chain.persist(tape);
         match &mut self.mover {
             Mover::Adaptive(adaptive) => adaptive.persist(tape),
@@ -156,7 +168,7 @@ impl<T: Real, M: Target<T>> Persist for Run<'_, T, M> {
         }
         #[cfg(feature = "guided")]
         self.pcn.iter_mut().for_each(|pcn| pcn.persist(tape));
-        self.posterior.latent().into_iter().for_each(|latent| latent.persist(tape));
+        likelihood.latent().into_iter().for_each(|latent| latent.persist(tape));
         self.draw.persist(tape);
         self.digest.0.persist(tape);
     }

@@ -68,8 +68,11 @@ fn every_prior_bound_tie_and_shear_has_its_gradient() -> Result<()> {
         |target, source, slope, bend| Shear { target, source, slope, offset: 0.3, factor: -0.6, bend };
     check(Parameters::new(&list)?, "plain")?;
     check(
-        Parameters::new(&list)?
-            .with_shears(&[shear(0, 1, 1.0, Bend::Sum), shear(1, 4, -1.0, Bend::Decay)])?,
+        Parameters::new(&list)?.with_shears(&[
+            shear(0, 1, 1.0, Bend::Sum),
+            shear(1, 4, -1.0, Bend::Decay),
+            Shear::sinh(4, 0.3, 3.0),
+        ])?,
         "sheared",
     )
 }

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod observer;
+mod time_limit;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use checkpoints::{Checkpoints, Pace, REVISION};
 pub use observer::{AnyJob, Board, Device, Observer, Progress};
+pub(crate) use time_limit::{Cuts, TimeLimit, Timer};
 
 use crate::data::Data;
 use crate::error::{Error, Result, word_fields};
@@ -27,6 +29,7 @@ pub(crate) struct Context<'a> {
     pub(crate) checkpoints: Option<Checkpoints>,
     /// Whether the result is to have a report, which needs some states.
     pub(crate) has_report: bool,
+    pub(crate) time_limit: Arc<TimeLimit>,
     said: Arc<Mutex<BTreeSet<String>>>,
     is_metered: Arc<AtomicBool>,
 }
@@ -34,7 +37,18 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     pub(crate) fn new(verb: Verb, spec: Spec, data: &'a Data, observer: &'a dyn Observer) -> Self {
         let (said, is_metered) = Default::default();
-        Self { verb, spec, data, observer, checkpoints: None, has_report: false, said, is_metered }
+        let time_limit = TimeLimit::starting_now(spec.max_time).into();
+        Self {
+            verb,
+            spec,
+            data,
+            observer,
+            checkpoints: None,
+            has_report: false,
+            time_limit,
+            said,
+            is_metered,
+        }
     }
 
     /// The same, with a `change` of its specification.

@@ -67,6 +67,7 @@ pub(super) fn run(context: &Context<'_>) -> Result<Comparison> {
     for (_, problem) in &entries {
         problem.check_bounded(if problem.is_guided() { Density::Posterior } else { Density::Likelihood })?;
     }
+    context.time_limit.divide(entries.len(), 1);
     let scores = entries.iter().map(|(own, problem)| in_precision!(own, score(&**problem, own)));
     let mut rows = scores.collect::<Result<Vec<_>>>()?;
     let rounding =

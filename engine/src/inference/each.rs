@@ -114,6 +114,7 @@ pub(super) fn run(context: &Context<'_>) -> Result<Each> {
     let checks: Vec<_> = places.par_iter().map(|&place| study.check_cells(place)).collect();
     checks.into_iter().collect::<Result<()>>()?;
 
+    context.time_limit.divide(places.len(), rayon::current_num_threads());
     let (progress, checkpoints, mut results) =
         (context.meter(places.len()), &context.checkpoints, Vec::new());
     let row = |&place: &usize| {

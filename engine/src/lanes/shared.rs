@@ -41,7 +41,9 @@ fn on_threads<'m, T: Real>(
     count: usize,
     worker: Worker<'_, T>,
 ) {
-    let threads = rayon::current_num_threads().min(count);
+    // Where the other threads have work waiting, full lanes gain more than they would.
+    let is_busy = rayon_core::current_thread_has_pending_tasks() == Some(true);
+    let threads = if is_busy { 1 } else { rayon::current_num_threads() }.min(count);
     (0..threads).into_par_iter().for_each(|thread| {
         let mut target = evaluator();
         match (count - thread).div_ceil(threads).min(target.batch()) {

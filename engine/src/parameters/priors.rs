@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::read::nearest;
 use crate::text::{quote, significant, to_precision_of};
 
+/// The mean of the default prior of a rate of jumps, in typical rates.
+pub(crate) const JUMP_PRIOR_MEAN: f64 = 10.0;
+
 type Constructor = fn(&[f64]) -> rootward_core::Result<Prior<f64>>;
 
 const FAMILIES: [(&str, &[&str], Constructor); 10] = [
@@ -105,10 +108,10 @@ impl NamedPrior {
             Quantity::Rate => half_cauchy(2.5 * size.sqrt(), Scale::Sqrt),
             Quantity::Pull => half_cauchy(2.5 * size, Scale::Identity),
             Quantity::Jump => (
-                Prior::exponential(0.1 / size),
+                Prior::exponential(1.0 / JUMP_PRIOR_MEAN / size),
                 // So that the prior of the total does not depend on how many rates share it.
                 if alone { Scale::Identity } else { Scale::Mean },
-                format!("exponential({})", shown(0.1 / size)),
+                format!("exponential({})", shown(1.0 / JUMP_PRIOR_MEAN / size)),
             ),
             Quantity::Decline => {
                 (Prior::normal(0.0, 5.0 * size), Scale::Identity, format!("normal(0,{})", shown(5.0 * size)))

@@ -65,6 +65,11 @@ impl<T: Real> Space<T> {
         self.free.iter().find(|free| free.index == index && one_sided).map(|free| free.place)
     }
 
+    /// Whether the parameter at `index` has a bound.
+    pub(crate) fn is_bounded(&self, index: usize) -> bool {
+        self.elements[index].bounds() != (-T::INFINITY, T::INFINITY)
+    }
+
     /// Lets `shears` act before those that there are. Chains still start around the same values.
     pub(crate) fn shear(&mut self, shears: Vec<Shear<T>>) {
         shears.iter().rev().for_each(|shear| shear.undo(&mut self.centre));

@@ -9,7 +9,7 @@ use std::path::Path;
 pub(crate) use migration::corrections;
 use serde::{Deserialize, Serialize};
 
-use crate::context::{Context, REVISION};
+use crate::context::{Context, Cuts, REVISION};
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::inference::Ending;
@@ -42,6 +42,9 @@ pub(crate) struct Record {
     pub(crate) simulation: Option<Simulation>,
     /// Null until the run has finished.
     pub(crate) ending: Option<Ending>,
+    /// Where `max_time` stopped its chains.
+    #[serde(default, skip_serializing_if = "Cuts::is_empty")]
+    pub(crate) cuts: Cuts,
     /// The SHA-256 of each result.
     pub(crate) files: BTreeMap<String, String>,
     /// Files of an earlier run, in a folder where release 0.1.0 had begun to replace it.
@@ -98,6 +101,7 @@ impl Record {
             inputs: Vec::new(),
             simulation: None,
             ending: None,
+            cuts: Cuts::new(),
             files: BTreeMap::new(),
             superseded: Vec::new(),
         }

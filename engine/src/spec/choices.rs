@@ -31,6 +31,8 @@ choices! {
     Kernel: Gaussian, Matern32, Matern52;
     /// How the likelihood is had.
     Method: Exact, Guided;
+    /// A kernel that tunes itself.
+    Sampler: Independent, Nuts;
     /// How a plain random walk moves.
     Walk: Joint, Single;
     /// The precision of all arithmetic.

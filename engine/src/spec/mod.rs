@@ -7,7 +7,7 @@ mod rules;
 
 use std::ops::RangeInclusive;
 
-pub use choices::{Cov, Kernel, Method, Noise, Precision, Rates, Verb, Walk};
+pub use choices::{Cov, Kernel, Method, Noise, Precision, Rates, Sampler, Verb, Walk};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -207,10 +207,14 @@ spec! {
         ess: Option<u32>, "N", SAMPLING, in 1.0..=1e7;
         /// Keep exactly this many draws a chain instead
         draws: Option<u32>, "N", SAMPLING, in 1.0..=MAX;
+        /// Stop the chains after this many seconds, with the draws that they have
+        max_time: Option<f64>, "S", SAMPLING, in POSITIVE;
         /// The steps of warm-up in each chain. By default the number of parameters sets them
         burn_in: Option<u32>, "N", SAMPLING;
         /// Keep one state in this many
         thin: u32 = 1, "N", SAMPLING, in 1.0..=MAX;
+        /// Keep to independent proposals, or to the no-U-turn sampler. By default what each costs decides
+        sampler: Option<Sampler>, "independent|nuts", SAMPLING;
         /// Use a plain random walk, of all parameters at once or of each in turn, in place of the sampler that tunes itself
         walk: Option<Walk>, "joint|single", SAMPLING;
         /// The walk's step for a parameter, on its sampling scale (the logarithm, for a variance): `sigma2=0.2`

@@ -58,6 +58,7 @@ fn carry_on(mut context: Context<'_>, stored: &mut StoredRun) -> Result<Stored> 
     (context.checkpoints, context.has_report) = (Some(stored.checkpoints()), stored.record.has_report);
     let outcome = inference::carry_out(&context)?;
     let ending = outcome.ending().expect("it is of a verb that is stored").clone();
+    stored.record.cuts = context.time_limit.cuts().clone();
     let written = results::write(&stored.folder, &stored.record, &outcome, &context);
     let written = written.and_then(|()| stored.finish(ending));
     Ok(Stored { outcome, written })

@@ -8,7 +8,7 @@ use super::agreement::{disagreement, disagreement_of_states};
 use super::results::{self, SUMMARY};
 use super::run::{Reopened, StoredRun};
 use super::{Stored, carry_on, is_stored};
-use crate::context::{Context, Observer, REVISION};
+use crate::context::{Context, Observer, REVISION, TimeLimit};
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::inference::{self, Ending, Outcome};
@@ -76,7 +76,10 @@ pub fn replay(folder: &Path, observer: &dyn Observer) -> Result<Verdict> {
         ));
     };
     let data = record.data(folder)?;
-    let context = context(&record, &data, observer)?;
+    let mut context = context(&record, &data, observer)?;
+    if record.revision == REVISION {
+        context.time_limit = TimeLimit::replaying(record.cuts.clone()).into();
+    }
     if successor.is_some() {
         context.note(printable(&format!(
             "This is the earlier run. `{resume}` finishes the one that is to replace it."

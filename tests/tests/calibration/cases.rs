@@ -19,7 +19,7 @@ impl Case {
     }
 }
 
-/// A default run, with its own stopping rule and its restarts, on a small random tree.
+/// A default run, with its own stopping rule, on a small random tree.
 pub(crate) const fn case(name: &'static str, model: &'static str, priors: &'static str) -> Case {
     Case { name, source: "--tips 12", model, priors, run: "--chains 2 --ess 200" }
 }
@@ -34,21 +34,25 @@ const fn guided(name: &'static str, model: &'static str, priors: &'static str) -
 
 const RATE_AND_ROOT: &str = "sigma2=inv_gamma(3,2) root=normal(1,2)";
 const PAIR: &str = "sigma2[1,1]=lognormal(0,0.7) sigma2[2,2]=gamma(3,1) sigma2=lkj(1)";
-const MANY: &str = "\
-    sigma2[1]=gamma(2,2) root[1]=normal(0,1) sigma2[2]=gamma(2,2) root[2]=normal(0,1) sigma2[3]=gamma(2,2) \
-    root[3]=normal(0,1) sigma2[4]=gamma(2,2) root[4]=normal(0,1) sigma2[5]=gamma(2,2) root[5]=normal(0,1) \
-    sigma2[6]=gamma(2,2) root[6]=normal(0,1) sigma2[7]=gamma(2,2) root[7]=normal(0,1) sigma2[8]=gamma(2,2) \
-    root[8]=normal(0,1) sigma2[9]=gamma(2,2) root[9]=normal(0,1) sigma2[10]=gamma(2,2) root[10]=normal(0,1) \
-    sigma2[11]=gamma(2,2) root[11]=normal(0,1) sigma2[12]=gamma(2,2) root[12]=normal(0,1) \
-    sigma2[13]=gamma(2,2) root[13]=normal(0,1)";
+const AT_BOUNDS: &str = "sigma2=lognormal(0,0.7) alpha=gamma(1,2) theta=normal(0,1) sqrt(noise)=uniform(0,1)";
+const NUTS: &str = "--sampler nuts --chains 2 --ess 200";
 const MIXED: &str = "gamma=lognormal(0,0.7) alpha=uniform(0.3,1.7) noise=gamma(2,10)";
 
-pub(crate) const CASES: [Case; 26] = [
+pub(crate) const CASES: [Case; 30] = [
     case("bm", "--model bm", RATE_AND_ROOT),
     case("bm, noise", "--noise isotropic", "sqrt(sigma2)=uniform(0.3,2) noise=gamma(2,4) root=normal(0,1)"),
     case("bm, two traits", "--columns x,y --fix root=0", PAIR),
     case("bm, two traits, noise", "--columns x,y --fix root=0 --fix noise=[0.2,0.5]", PAIR),
-    case("bm, 13 traits by NUTS", "--columns a,b,c,d,e,f,g,h,i,j,k,l,m --cov diagonal", MANY),
+    case("bm, two traits, noise, by NUTS", "--columns x,y --fix root=0 --fix noise=[0.2,0.5]", PAIR).by(NUTS),
+    case("ou, noise, by NUTS", "--model ou --noise isotropic", AT_BOUNDS).by(NUTS),
+    case("ou, noise", "--model ou --noise isotropic", AT_BOUNDS),
+    case(
+        "mk, all rates, by NUTS",
+        "--model mk --states a,b --rates all",
+        "q[1,2]=gamma(1,2) q[2,1]=lognormal(-1,1)",
+    )
+    .by(NUTS),
+    on_tracks("powerlaw by NUTS", "--exposure 0.5 --noise isotropic", MIXED).by(NUTS),
     case("ou", "--model ou", "sigma2=lognormal(0,0.7) alpha=lognormal(-0.5,1) theta=normal(0,1)"),
     case(
         "ou, two traits",

@@ -122,9 +122,12 @@ fn a_guided_sampler_without_its_weights_fails() {
             let (model, mut storage) = (job.model.guided().unwrap(), vec![0.0; job.room()]);
             let arena = &mut Arena::new(&mut storage);
             let likelihood =
-                Guided::new(model.grid(arena).unwrap(), Weights(*model, is_whole), arena).unwrap();
+                &mut Guided::new(model.grid(arena).unwrap(), Weights(*model, is_whole), arena).unwrap();
             let mut run = Run::new(job, 0, likelihood, arena).unwrap();
-            std::iter::repeat_with(|| run.step().map(|draw| draw[0])).flatten().take(DRAWS).collect()
+            std::iter::repeat_with(|| run.step(likelihood).map(|draw| draw[0]))
+                .flatten()
+                .take(DRAWS)
+                .collect()
         },
     );
 }

@@ -8,41 +8,53 @@ const SIMULATE_SHAPES: &str =
 const SHORT: &str = "--chains 2 --draws 60 --burn-in 300";
 
 /// One job for each route of the likelihood, and for each process. A pin changes only in a commit that says why.
-fn pinned() -> [(String, [&'static str; 2]); 13] {
+fn pinned() -> [(String, [&'static str; 2]); 16] {
     [
         (TUTORIAL.into(), ["cb829d2835540bb9", "d3868cb6e9b5a5ce"]),
         (CORRELATED.into(), ["ee88ce0b9e91c3a2", "9656724addc21dd0"]),
-        (format!("{CORRELATED} --noise full"), ["06e145a83943de79", "7ed416062646220a"]),
-        (format!("{CORRELATED} --se FLL,LAM,TL"), ["14f99d3501fcb229", "f8bf6c4d77a91809"]),
+        (format!("{CORRELATED} --noise full"), ["92e66632ff7f90a4", "5db8746f2ff801e9"]),
+        (format!("{CORRELATED} --se FLL,LAM,TL"), ["f3bcfd7c40f3de25", "0dec0e70f704df3d"]),
         (
             "@anole --columns SVL --model ou --noise isotropic".into(),
-            ["d1209c4b4a9664d4", "a8061753027cc082"],
+            ["57c3b2c830d01c0e", "c1e782302395287b"],
         ),
         (
             "@anole --columns SVL,HL --model ou --stationary-root".into(),
-            ["9952ea0d5a5ae6ee", "32e2073ff6e34179"],
+            ["edfb922a8db5b519", "f5ced4016abe131c"],
         ),
-        ("@anole --columns SVL,HL --model eb".into(), ["ceab350e559b8e64", "13c1353887ea06e7"]),
+        ("@anole --columns SVL,HL --model eb".into(), ["5f0971b3502febab", "b22d48793b830603"]),
         (
             "@anole --columns HL --model lambda --predictors SVL".into(),
-            ["fe640299e5650ee1", "fb3ead355283ec36"],
+            ["e4282eb8e3d6ddc0", "755ed1ece875eb91"],
         ),
-        (SINE.into(), ["fb1d43643e5e12ea", "4800159dd66b8426"]),
+        (
+            "@anole --columns SVL,HL --model ou --sampler nuts".into(),
+            ["5bb662fd88593109", "8ede32e26e1ba557"],
+        ),
+        (
+            "@anole --columns ecomorph --model mk --rates symmetric --sampler nuts".into(),
+            ["e8807c47c2d28e02", "2d39ebca551f022b"],
+        ),
+        (
+            "--tracks sim/tracks.csv --exposure 0.5 --sampler nuts".into(),
+            ["d8f4887f5c548126", "180e262cc09cb701"],
+        ),
+        (SINE.into(), ["fb1d43643e5e12ea", "e1f1ef947f150696"]),
         (
             "@anole --columns SVL,HL --model ou --method guided".into(),
-            ["a5c60d110d73a2c2", "042c4e6343bae23a"],
+            ["9550ac809f1ed7a9", "f1624b853313fdf2"],
         ),
         (
             "@anole --columns ecomorph --model mk --rates symmetric".into(),
-            ["61988cceea9153b5", "a9f5053998eb2148"],
+            ["0d0a8569144fa3be", "81e62feae9b343fd"],
         ),
         (
             "--tree shapes/tree.nwk --traits shapes/traits.csv --model kunita --steps 2".into(),
-            ["4cedef049d77a537", "2c1f00aa79cbf1f2"],
+            ["f66d5a2cb43a737b", "2c1f00aa79cbf1f2"],
         ),
         (
             "--tracks sim/tracks.csv --exposure 0.5 --velocity".into(),
-            ["37d4978a8c061d6f", "d9335609acecdb83"],
+            ["1b0618a70dbf8cd9", "db4cb34f93bb8b74"],
         ),
     ]
 }

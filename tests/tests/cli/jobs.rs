@@ -6,7 +6,7 @@ use rootward_core::infer::{Target, Vectorized};
 use rootward_core::job::{Digest, Job, Run, Settings};
 use rootward_core::math::Real;
 use rootward_core::random::{Purpose, Stream};
-use rootward_core::{Arena, Persist, Tape};
+use rootward_core::{Arena, Tape};
 use rootward_tests::{desk, json_of, number};
 use zerocopy::IntoBytes;
 
@@ -54,21 +54,24 @@ impl<T: Real, M: Target<T>> Target<T> for Batched<M> {
 fn with_checkpoints<T: Real>(job: &Job<'_, T>, period: usize) -> Digest {
     fn stretch<T: Real>(
         job: &Job<'_, T>,
-        likelihood: impl Target<T>,
+        mut likelihood: impl Target<T>,
         reel: &mut Reel,
         steps: usize,
     ) -> Option<Digest> {
         let mut storage = vec![T::NAN; job.chain_room(likelihood.batch())];
-        let mut run = Run::new(job, 0, likelihood, &mut Arena::new(&mut storage)).unwrap();
+        let mut run = Run::new(job, 0, &mut likelihood, &mut Arena::new(&mut storage)).unwrap();
         if std::mem::take(&mut reel.is_playing) {
-            run.persist(&mut Reel { bytes: std::mem::take(&mut reel.bytes), is_playing: true });
+            run.persist(
+                &mut likelihood,
+                &mut Reel { bytes: std::mem::take(&mut reel.bytes), is_playing: true },
+            );
         }
         for _ in 0..steps {
-            if run.step().is_some() && run.chain().draws() == job.settings.draws {
+            if run.step(&mut likelihood).is_some() && run.chain().draws() == job.settings.draws {
                 return Some(run.digest());
             }
         }
-        run.persist(reel);
+        run.persist(&mut likelihood, reel);
         reel.is_playing = true;
         None
     }

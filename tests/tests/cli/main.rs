@@ -23,6 +23,7 @@ mod series;
 mod shapes;
 mod simulation;
 mod stored;
+mod time_limit;
 mod tracks;
 mod units;
 

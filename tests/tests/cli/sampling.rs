@@ -16,6 +16,7 @@ fn the_tutorial_posterior_is_that_of_quadrature_for_every_sampler() {
     for options in [
         "",
         "--precision f32",
+        "--sampler nuts",
         "--walk joint --step sigma2=0.24",
         "--walk single --step sigma2=0.24 --thin 3",
     ] {

@@ -161,7 +161,7 @@ fn no_chain_is_trapped_on_a_false_summit_of_a_spline() {
 }
 
 #[test]
-fn shears_that_cripple_the_chains_are_taken_back() {
+fn a_mixture_of_two_like_populations_converges() {
     let (desk, model) = (desk!(), "--exposure 0 --fix alpha=1 --populations 2 --fix noise=0.05 --seed 573");
     let truth =
         "--fix gamma[1]=6.606573692295582 --fix gamma[2]=6.72000443851059 --fix share[1]=0.3238233309726173";

@@ -1,10 +1,8 @@
 //! The default proposal, which tunes itself in warm-up and then freezes.
 
-mod hamiltonian;
 mod independent;
 mod moments;
 
-use hamiltonian::Leapfrog;
 use independent::Independent;
 use moments::Moments;
 
@@ -18,20 +16,16 @@ use crate::math::slices::{at, copy, put};
 use crate::persist::persist_fields;
 use crate::{Arena, Error, Result};
 
-/// The most Newton iterations, and the largest share of warm-up that they may take.
+/// The most Newton iterations, and one over the share of warm-up that they may take. A climb that
+/// needs more is on a ridge, where draws tell more than curvature does.
 const MOST_CLIMBS: (u32, u32) = (100, 10);
-/// The most dimensions in which a latent target gets no Hamiltonian moves.
-const MOST_WALKED: usize = 12;
-/// In up to so many dimensions a long stay shows a tail to cover, and Hamiltonian moves are cheap.
-/// In more, even a t that fits well sticks now and then.
-const FEW: usize = 4;
-/// There a state counts for at most this many steps in a fit of the frame.
+/// Even a t that fits well sticks now and then, so a state counts for at most this many steps in its fit.
 const LONGEST_STAY: f64 = 24.0;
 /// The frame is fitted anew to the states seen at these twentieths of warm-up. The rest of warm-up
 /// tunes step sizes for the last fit.
 const REFITS: [u32; 4] = [3, 6, 10, 18];
-/// Below this acceptance rate of independent proposals, Hamiltonian moves take over.
-const POOR_ACCEPTANCE: f64 = 0.33;
+/// What the random walk seeks. Independent proposals that are accepted less often leave it every second move.
+const WALK_ACCEPTANCE: f64 = 0.3;
 /// One move in this many starts from the current state. It costs about as much as the others do in lanes.
 const LOCAL_PERIOD: u32 = 8;
 
@@ -41,15 +35,14 @@ enum Kind {
     Independent,
     Walk,
     Jump,
-    Hamiltonian,
 }
 
 /// A proposal that needs no tuning.
 ///
 /// Warm-up first climbs to a mode by Newton's method, then corrects that normal approximation from
 /// the states that it visits. Most moves are independent draws from a Student t with this shape,
-/// evaluated ahead in batches. A random walk and long jumps are mixed in for safety, and where
-/// the t fits badly, Hamiltonian moves on finite differences. All is frozen when warm-up ends.
+/// evaluated ahead in batches. A random walk and long jumps are mixed in for safety, and more of
+/// the walk where the t fits badly. There [`Nuts`](super::Nuts) does better. All is frozen when warm-up ends.
 ///
 /// ```
 /// use rootward_core::Arena;
@@ -80,11 +73,9 @@ pub struct Adaptive<'a, T> {
     spread: &'a [T],
     damping: T,
     walk: StepSize<T>,
-    leapfrog: StepSize<T>,
     climbing: bool,
     is_latent: bool,
-    /// The kind that makes every second move where the independent ones fit badly, and whether they do.
-    fallback: Kind,
+    /// Whether the independent moves fit badly.
     is_poor: bool,
     last: Kind,
     turn: u32,
@@ -94,8 +85,8 @@ pub struct Adaptive<'a, T> {
     recent: Tally,
 }
 
-persist_fields!(Adaptive<'_, T>: frame, moments, independent, damping, walk, leapfrog, climbing, is_poor, turn,
-    jumper, recent; probe, z, spread, is_latent, fallback, last);
+persist_fields!(Adaptive<'_, T>: frame, moments, independent, damping, walk, climbing, is_poor, turn,
+    jumper, recent; probe, z, spread, is_latent, last);
 
 impl<'a, T: Real> Adaptive<'a, T> {
     /// The elements that it takes, for a target with this dimension and [`batch`](super::Target::batch).
@@ -107,10 +98,10 @@ impl<'a, T: Real> Adaptive<'a, T> {
             + 2 * dimension
     }
 
-    /// A warm-up that is long enough for most targets of this dimension. Large ones get fewer
-    /// steps, because their Hamiltonian moves do much more in each.
+    /// A warm-up that is long enough for most targets of this dimension: a covariance takes some
+    /// dozens of effective draws for each row.
     pub const fn burn_in(dimension: usize) -> u32 {
-        if dimension <= 24 { 500 + 150 * dimension as u32 } else { 1000 }
+        500_u32.saturating_add((dimension as u32).saturating_mul(150))
     }
 
     /// The proposal for the chain with this `start`, whose spread is the first guess of the
@@ -120,7 +111,6 @@ impl<'a, T: Real> Adaptive<'a, T> {
         let (dimension, batch) = (start.centre.len(), batch.max(1));
         Error::unless_length(dimension, start.spread.len())?;
         arena.require(Self::room(dimension, batch))?;
-        let root = T::from_count(dimension).sqrt();
         let spread = start.widths(arena)?;
         Ok(Self {
             frame: Frame::new(start.centre, spread, arena)?,
@@ -130,11 +120,10 @@ impl<'a, T: Real> Adaptive<'a, T> {
             moments: Moments::new(dimension, arena)?,
             independent: Independent::new(start, batch, arena)?,
             z: arena.take(dimension)?,
-            walk: StepSize::new(T::of(2.38) / root, T::of(0.3)),
-            leapfrog: StepSize::new(T::one() / root.sqrt(), T::of(0.75)),
+            // The best step and acceptance rate on a normal target, after Roberts, Gelman and Gilks.
+            walk: StepSize::new(T::of(2.38) / T::from_count(dimension).sqrt(), T::of(WALK_ACCEPTANCE)),
             climbing: true,
             is_latent: false,
-            fallback: Kind::Hamiltonian,
             is_poor: false,
             last: Kind::Climb,
             turn: 1,
@@ -144,11 +133,9 @@ impl<'a, T: Real> Adaptive<'a, T> {
     }
 
     /// The same for a target with [`Latent`](super::Latent) innovations. It climbs for as long
-    /// as [`Pcn`](super::Pcn) keeps the target rough. The innovations limit how far any move can go, so
-    /// in a few dimensions a random walk does as well as Hamiltonian moves, for far less.
+    /// as [`Pcn`](super::Pcn) keeps the target rough.
     pub fn for_latent(self) -> Self {
-        let fallback = if self.z.len() <= MOST_WALKED { Kind::Walk } else { Kind::Hamiltonian };
-        Self { fallback, is_latent: true, ..self }
+        Self { is_latent: true, ..self }
     }
 
     /// One Newton iteration, as a move that is always accepted. Only warm-up may do that.
@@ -173,8 +160,8 @@ impl<'a, T: Real> Adaptive<'a, T> {
         Move::symmetric().evaluated(ascent.log_density)
     }
 
-    /// A long step in one coordinate, each in turn. Mass at a bound lies in a long, straight tail
-    /// that the frame may never have seen, and only such steps go in and out of it quickly.
+    /// A long step in one coordinate, each in turn. Where data say little of it, it has a long,
+    /// straight tail that the frame may never have seen, and only such steps go in and out quickly.
     fn jump(&mut self, point: &mut [T], context: &mut Context<'_, T>) -> Move<T> {
         self.jumper = if self.jumper + 1 < point.len() { self.jumper + 1 } else { 0 };
         let step = T::of(1.5) * at(self.spread, self.jumper) * context.stream.normal();
@@ -185,10 +172,9 @@ impl<'a, T: Real> Adaptive<'a, T> {
     /// Moves follow a fixed cycle, so the choice needs no random number.
     fn next_kind(&self) -> Kind {
         match self.turn {
-            turn if self.is_poor && turn.is_multiple_of(2) => self.fallback,
-            turn if self.is_poor && turn % 4 == 1 && self.fallback == Kind::Hamiltonian => Kind::Jump,
             turn if turn.is_multiple_of(3 * LOCAL_PERIOD) => Kind::Walk,
             turn if turn.is_multiple_of(LOCAL_PERIOD) => Kind::Jump,
+            turn if self.is_poor && turn.is_multiple_of(2) => Kind::Walk,
             _ => Kind::Independent,
         }
     }
@@ -199,25 +185,17 @@ impl<'a, T: Real> Adaptive<'a, T> {
             Kind::Independent => self.recent.record(outcome.accepted),
             Kind::Jump => {}
             Kind::Walk => self.walk.learn(outcome.log_ratio),
-            Kind::Hamiltonian => self.leapfrog.learn(outcome.log_ratio),
         }
-        if outcome.accepted || self.z.len() <= FEW || self.moments.stay() < T::of(LONGEST_STAY) {
+        if outcome.accepted || self.moments.stay() < T::of(LONGEST_STAY) {
             self.frame.standardise(outcome.state, self.z);
             self.moments.add(self.z, outcome.accepted);
         }
-        if let Some(refit) =
-            REFITS.iter().position(|&twentieths| warm_up.step == warm_up.steps / 20 * twentieths)
-        {
+        if REFITS.iter().any(|&twentieths| warm_up.step == warm_up.steps / 20 * twentieths) {
             self.moments.refit(&mut self.frame, self.z);
             self.independent.forget_frame();
-            let poor = self.recent.rate::<T>() < T::of(POOR_ACCEPTANCE);
-            // One good stretch proves little, since a t that fits badly sticks only now and then.
-            // Where Hamiltonian moves are dear, two must do.
-            let is_forgiven = refit < if self.z.len() <= FEW { 2 } else { 3 };
-            self.is_poor = poor || self.is_poor && !is_forgiven;
+            self.is_poor = self.recent.rate::<T>() < T::of(WALK_ACCEPTANCE);
             self.recent = Tally::default();
             self.walk.loosen();
-            self.leapfrog.loosen();
         }
     }
 }
@@ -235,10 +213,6 @@ impl<T: Real> Proposal<T> for Adaptive<'_, T> {
             return self.jump(to, context);
         }
         context.stream.fill_normal(self.z);
-        if self.last == Kind::Hamiltonian {
-            let mut leapfrog = Leapfrog { frame: &self.frame, probe: &mut self.probe, momentum: self.z };
-            return leapfrog.propose(to, self.leapfrog.size(), context);
-        }
         self.frame.shift(to, self.walk.size(), self.z);
         Move::symmetric()
     }
@@ -253,6 +227,6 @@ impl<T: Real> Proposal<T> for Adaptive<'_, T> {
     }
 
     fn is_blind(&self) -> bool {
-        !self.climbing && self.next_kind() != Kind::Hamiltonian
+        !self.climbing
     }
 }

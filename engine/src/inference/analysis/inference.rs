@@ -78,7 +78,7 @@ impl Inference {
             digest: sampled.digest,
             draws: sampled.draws,
             fewest_draws: posterior.fewest_draws(),
-            burn_in: posterior.settings.burn_in,
+            burn_in: sampled.burn_in,
             acceptance: sampled.acceptance.clone(),
             divergences: sampled.divergences,
             best: space.free.iter().map(|free| free.name.as_str()).zip(space.shown(&sampled.best)).collect(),

@@ -33,6 +33,7 @@ pub(super) fn run<T: Precision>(
     let pooled = (wanted.states || wanted.pictures).then(|| HiddenStates::blank(reference));
     let (trees, context) = (forest.trees.len(), study.context);
     let progress = context.meter(trees);
+    context.time_limit.divide(trees, rayon::current_num_threads());
     let of_tree = |index: usize| -> Result<(Option<Inference>, Vec<Part>)> {
         let problem = study.problem_on(forest.tree(index)?, roles, reference)?;
         let context = context.with(|spec| spec.seed = spec.seed.wrapping_add((index as u64) << 32));

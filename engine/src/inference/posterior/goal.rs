@@ -8,13 +8,12 @@ use crate::inference::diagnostics::Summary;
 const LEAST_ESS: u32 = 400;
 /// `ess` gives up after this many draws a chain, or 100 for each effective draw asked for.
 const DRAW_CAP: u32 = 1_000_000;
-/// A draw of NUTS costs about as much as this many independent ones.
-const COST_OF_NUTS: u32 = 20;
 /// The most numbers that a run keeps, which is 16 GiB of `f64`.
 const MOST_KEPT: u64 = 1 << 31;
-/// The lengths at which chains are reviewed for bent coordinates. They do not depend on the goal, so
-/// a longer run passes through all that a shorter one does.
-pub(super) const PILOT_DRAWS: [u32; 3] = [250, 1000, 4000];
+/// Shorter chains give too rough an R-hat.
+const FEWEST_DRAWS: u32 = 250;
+/// Chains this long show their rate well enough to be given up for it.
+const TELLING_DRAWS: u32 = 4000;
 /// A trial ends at this bulk ESS, whatever its R-hat, or at so many draws a chain.
 const TRIAL: (u32, u32) = (100, 4000);
 
@@ -26,6 +25,8 @@ pub(crate) struct Goal {
     pub(super) first_draws: u32,
     pub(super) most_draws: u32,
     pub(super) is_trial: bool,
+    /// Chains stop if they give fewer effective draws a step, since another kernel would do better.
+    pub(super) least_efficiency: f64,
 }
 
 impl Goal {
@@ -34,14 +35,21 @@ impl Goal {
             .unwrap_or(u32::MAX);
         let ess = context.ess.unwrap_or(LEAST_ESS);
         let goal = match context.draws {
-            Some(draws) => Self { ess: LEAST_ESS, first_draws: draws, most_draws: draws, is_trial: false },
+            Some(draws) => Self {
+                ess: LEAST_ESS,
+                first_draws: draws,
+                most_draws: draws,
+                is_trial: false,
+                least_efficiency: 0.0,
+            },
             None => {
                 let share = ess.div_ceil(context.chains);
                 Self {
                     ess,
-                    first_draws: (share + share / 2).max(PILOT_DRAWS[0]),
+                    first_draws: (share + share / 2).max(FEWEST_DRAWS),
                     most_draws: DRAW_CAP.max(100 * share).min(room),
                     is_trial: false,
+                    least_efficiency: 0.0,
                 }
             }
         };
@@ -58,17 +66,22 @@ impl Goal {
     }
 
     /// A rough idea of the posterior.
-    pub(super) const TRIAL: Self =
-        Self { ess: TRIAL.0, first_draws: PILOT_DRAWS[0], most_draws: TRIAL.1, is_trial: true };
+    pub(super) const TRIAL: Self = Self {
+        ess: TRIAL.0,
+        first_draws: FEWEST_DRAWS,
+        most_draws: TRIAL.1,
+        is_trial: true,
+        least_efficiency: 0.0,
+    };
 
     /// The same, with at least so many `draws` a chain if it is free to choose.
     pub(super) fn at_least(self, draws: u32) -> Self {
         Self { first_draws: self.first_draws.max(draws).min(self.most_draws), ..self }
     }
 
-    /// The same, with a cap that takes no longer to reach.
-    pub(super) fn for_nuts(self) -> Self {
-        let cap = (self.most_draws / COST_OF_NUTS).max(self.first_draws.saturating_mul(COST_OF_NUTS));
+    /// The same for draws that `cost` so many times as much, with a cap that takes no longer to reach.
+    pub(super) fn at_cost(self, cost: u32) -> Self {
+        let cap = (self.most_draws / cost).max(self.first_draws.saturating_mul(cost));
         Self { most_draws: cap.min(self.most_draws), ..self }
     }
 
@@ -76,7 +89,7 @@ impl Goal {
     /// come far before the goal. Short chains say too little of that rate.
     pub(super) fn is_out_of_reach(&self, draws: u32, summaries: &[Summary]) -> bool {
         let is_slow = f64::from(draws) * self.shortfall(summaries) > 4.0 * f64::from(self.most_draws);
-        draws == self.most_draws || draws >= PILOT_DRAWS[2] && is_slow
+        draws == self.most_draws || draws >= TELLING_DRAWS && is_slow
     }
 
     /// How many times as many effective draws are needed as there are.
@@ -104,8 +117,8 @@ impl Goal {
     /// since each look at the draws costs about as much as making them.
     pub(super) fn next_draws(&self, draws: u32, summaries: &[Summary]) -> u32 {
         let shortfall = self.shortfall(summaries);
-        // With many parameters a draw costs far more than a look, and the worst ESS is a poor guide.
-        let most = if summaries.len() > 24 { 1.5 } else { 6.0 };
+        // The least of many estimates of ESS is too low, and the more so the more there are.
+        let most = 1.5 + 9.0 / (summaries.len() + 1) as f64;
         let growth = if shortfall > 1.0 { (1.15 * shortfall).clamp(1.25, most) } else { 1.5 };
         ((f64::from(draws) * growth) as u32).min(self.most_draws)
     }

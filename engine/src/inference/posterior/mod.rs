@@ -3,6 +3,7 @@
 mod evidence;
 mod goal;
 mod influence;
+mod kernel;
 mod modes;
 mod normal;
 mod recorded;
@@ -11,34 +12,25 @@ mod snapshots;
 mod start;
 mod straightening;
 
+use std::time::Instant;
+
 pub(crate) use evidence::LogEvidence;
 use goal::Goal;
 use modes::Mode;
-use rootward_core::infer::{Adaptive, Nuts};
 use rootward_core::job::{Job, Moves, Settings};
-use rootward_core::model::Model;
 pub(crate) use sampling::{Keep, Sampled};
-use sampling::{Pilot, Sampling};
+use sampling::{Sampling, Stop};
 
 use crate::context::Context;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::families::guiding::{Grid, Tolerance, TrialResult};
-use crate::families::observed::Observed;
 use crate::families::{Arranged, Density, Evaluators, Precision, Problem};
 use crate::inference::diagnostics::{MOST_RHAT, Summary};
 use crate::inference::fitting::{find_singularity, fit, unbounded_at};
 use crate::parameters::Space;
-use crate::spec::{Spec, Walk};
 use crate::text::significant;
 
-/// How often chains may begin again on straighter coordinates, and the most parameters for which
-/// their first draws can show a bend.
-const MOST_RESTARTS: usize = 2;
-const MOST_STRAIGHTENED: usize = 24;
-/// Up to so many parameters, differences in eight lanes cost no more than a gradient in one.
-const MOST_DIFFERENCED: usize = 24;
-/// Shears are given up if a draw under them is worth less than this, and half of what it was without.
-const HOPELESS: f64 = 0.005;
+/// Enough to show the middle and the width of a state.
 const TRIAL_SNAPSHOTS: usize = 256;
 
 /// All that a [`Job`] borrows.
@@ -52,6 +44,7 @@ pub(crate) struct Posterior<'p, T: Precision> {
     pub(crate) settings: Settings,
     goal: Goal,
     has_data: bool,
+    deadline: Option<Instant>,
     context: &'p Context<'p>,
 }
 
@@ -68,10 +61,11 @@ impl<'p, T: Precision> Posterior<'p, T> {
 
     /// The same, but a diffusion may have only its hidden states to sample.
     pub(crate) fn of_states(problem: &'p dyn Problem, context: &'p Context<'p>) -> Result<Self> {
+        let deadline = context.time_limit.claim();
         let Some(diffusion) = problem.diffusion() else {
-            return Self::arranged(problem, problem.arranged()?, context);
+            return Self::arranged(problem, problem.arranged()?, deadline, context);
         };
-        let on = |steps| Self::arranged(problem, Box::new(diffusion.arrange(steps)?), context);
+        let on = |steps| Self::arranged(problem, Box::new(diffusion.arrange(steps)?), deadline, context);
         let (tree, mut plausible) = (&diffusion.observed.tree, Vec::new());
         let mut trial = |steps| {
             let results;
@@ -96,8 +90,9 @@ impl<'p, T: Precision> Posterior<'p, T> {
     fn trial(mut self) -> Result<(Vec<TrialResult>, Vec<Vec<T>>)> {
         self.goal = Goal::TRIAL;
         let snapshots = [if self.space.free.is_empty() { TRIAL_SNAPSHOTS } else { 0 }, 0];
-        let sampled =
-            self.sample_once(Keep { snapshots, ..Keep::default() }, None)?.expect("there was no review");
+        // There may be several trials, and the run itself is still to come.
+        self.deadline = self.deadline.map(|end| end - end.saturating_duration_since(Instant::now()) * 7 / 8);
+        let sampled = self.sample_once(Keep { snapshots, ..Keep::default() })?;
         let result = |summary: &Summary| TrialResult {
             value: summary.median,
             width: (summary.upper - summary.lower) / 3.92,
@@ -112,16 +107,18 @@ impl<'p, T: Precision> Posterior<'p, T> {
         Ok((results.collect(), sampled.chains.iter().map(last).collect()))
     }
 
-    fn arranged(problem: &'p dyn Problem, arranged: Arranged<T>, context: &'p Context<'p>) -> Result<Self> {
+    fn arranged(
+        problem: &'p dyn Problem,
+        arranged: Arranged<T>,
+        deadline: Option<Instant>,
+        context: &'p Context<'p>,
+    ) -> Result<Self> {
         let mut space = problem.parameters().space::<T>()?;
         let free = space.free.len();
         let goal = Goal::new(context, free)?;
         // A walk keeps the plain coordinates, on which its steps are given.
-        if let (Model::Traits(model, _, data), None) = (arranged.model(), context.walk) {
-            space.shear(straightening::of_model(&space, &model, data.times));
-            let edge = problem.observed().map_or(0.0, Observed::mean_edge);
-            let of_lambda = straightening::of_lambda(&space, &model, data.times);
-            space.shear(of_lambda.unwrap_or_else(|| straightening::of_noise(&space, &model, edge)));
+        if context.walk.is_none() {
+            straightening::straighten(&mut space, problem, Some(arranged.model()));
         }
         // Far from the data a path is chaotic, and gives a climb nothing to follow.
         if problem.diffusion().is_some() {
@@ -131,13 +128,8 @@ impl<'p, T: Precision> Posterior<'p, T> {
         if context.from_fit || context.walk.is_none() && problem.traps_chains() {
             widths = Some(start::from_fit(&mut space, &fit(problem, &arranged, true, context)?)?);
         }
-        let (moves, together) = match context.walk {
-            None if free == 0 => (Moves::Joint, 0),
-            None if free > MOST_DIFFERENCED && arranged.model().gradient_room().is_some() => (Moves::Nuts, 0),
-            None => (Moves::Adaptive, 0),
-            Some(Walk::Joint) => (Moves::Joint, free),
-            Some(Walk::Single) => (Moves::OneAtATime, 1),
-        };
+        let moves = kernel::first(context, &arranged.model(), free)?;
+        let together = if moves == Moves::Joint { free } else { 1 };
         // The best step for a normal target is 2.38 standard deviations, shared among the coordinates that move.
         let fitted = widths.map(|widths: Vec<f64>| {
             widths.iter().map(|width| 2.38 * width / (together as f64).sqrt()).collect()
@@ -147,23 +139,37 @@ impl<'p, T: Precision> Posterior<'p, T> {
         } else {
             Vec::new()
         };
-        let (burn_in, goal) = match moves {
-            Moves::Nuts => (Nuts::<T>::BURN_IN, goal.for_nuts()),
-            _ => (Adaptive::<T>::burn_in(free), goal),
-        };
-        let burn_in = context.burn_in.unwrap_or(burn_in);
-        let Spec { seed, chains, thin, .. } = context.spec;
-        let settings = Settings { seed, chains, draws: 0, burn_in, thin, moves };
-        Ok(Self { problem, arranged, grid: None, space, steps, settings, goal, has_data: true, context })
+        let settings = kernel::settings::<T>(context, moves, free);
+        Ok(Self {
+            problem,
+            arranged,
+            grid: None,
+            space,
+            steps,
+            settings,
+            goal,
+            has_data: true,
+            deadline,
+            context,
+        })
     }
 
     /// Switches the likelihood off, which leaves the prior.
     pub(crate) fn forget_data(&mut self) -> Result<()> {
         self.arranged.forget_data();
         self.has_data = false;
-        // What suits the posterior, in its starts and its coordinates, does not suit the prior.
+        // What suits the posterior, in its starts, its coordinates and its kernel, does not suit the prior.
         self.space = self.problem.parameters().space()?;
+        if self.context.walk.is_none() {
+            straightening::straighten(&mut self.space, self.problem, None);
+            self.move_by(kernel::first(self.context, &self.arranged.model(), self.space.free.len())?);
+        }
         Ok(())
+    }
+
+    fn move_by(&mut self, moves: Moves) {
+        let settings = kernel::settings::<T>(self.context, moves, self.space.free.len());
+        self.settings = Settings { seed: self.settings.seed, ..settings };
     }
 
     /// The job with this many draws a chain.
@@ -178,61 +184,36 @@ impl<'p, T: Precision> Posterior<'p, T> {
         })
     }
 
-    fn sample_once(
-        &self,
-        keep: Keep,
-        review: Option<&mut dyn FnMut(Pilot) -> bool>,
-    ) -> Result<Option<Sampled<T>>> {
+    fn sample_once(&self, keep: Keep) -> Result<Sampled<T>> {
         if self.has_data {
             self.problem.check_bounded(Density::Posterior)?;
         }
-        let (Self { space, goal, context, .. }, mut storage) = (self, Vec::new());
+        let (&Self { ref space, deadline, context, .. }, mut storage) = (self, Vec::new());
         let (job, likelihood) = (self.job(0)?, self.arranged.evaluators(&mut storage)?);
-        let sampling = Sampling { job, likelihood, space, goal: *goal, keep, context };
-        let mut outcome = sampling.run(review)?;
-        if let Some(sampled) = outcome.as_mut().filter(|sampled| sampled.converged && !goal.is_trial) {
-            sampled.missed = self.find_missed_mode(sampled, &sampling.likelihood)?;
+        let goal = kernel::goal(self.goal, self.settings.moves, context, &job.model);
+        let sampling = Sampling { job, likelihood, space, goal, keep, deadline, context };
+        let mut sampled = sampling.run()?;
+        if sampled.converged && !goal.is_trial {
+            sampled.missed = self.find_missed_mode(&sampled, &sampling.likelihood)?;
             if let Evaluators::Exact(likelihood) = &sampling.likelihood {
                 let (table, best) = (self.problem.parameters(), self.values(&sampled.best)?);
                 sampled.singularity = find_singularity(table, &mut *T::evaluator(likelihood), &best, false);
             }
             sampled.converged = sampled.missed.is_none() && sampled.singularity.is_none();
         }
-        Ok(outcome)
+        Ok(sampled)
     }
 
-    /// Runs the chains. The job may gain shears on the way, and is afterwards the one that was run.
+    /// Runs the chains. The job may change its kernel on the way, and is afterwards the one that was run.
     pub(crate) fn sample(&mut self, keep: Keep) -> Result<Sampled<T>> {
-        let size = self.space.free.len();
         self.goal = self.goal.at_least((keep.snapshots[1] / 2) as u32);
-        let mut is_reviewed =
-            self.settings.moves == Moves::Adaptive && (2..=MOST_STRAIGHTENED).contains(&size);
-        // The efficiency of each try that was given up.
-        let (unsheared, mut tries) = (self.space.clone(), Vec::new());
-        loop {
-            let mut shears = Vec::new();
-            let mut review = |Pilot { points, ess, efficiency, is_last }| {
-                if tries.len() < MOST_RESTARTS {
-                    shears = straightening::of_draws(points, size, ess);
-                }
-                let is_harmed = is_last
-                    && tries.first().is_some_and(|&first: &f64| efficiency < HOPELESS.min(first / 2.0));
-                let goes_on = shears.is_empty() && !is_harmed;
-                tries.extend((!goes_on).then_some(efficiency));
-                goes_on
-            };
-            match self.sample_once(keep, is_reviewed.then_some(&mut review as _)) {
-                Ok(Some(sampled)) => return Ok(sampled),
-                Ok(None) if !shears.is_empty() => {
-                    self.space.shear(shears.into_iter().map(|shear| shear.cast()).collect())
-                }
-                Err(failure) if !is_reviewed || tries.is_empty() || failure.kind() != ErrorKind::Input => {
-                    return Err(failure);
-                }
-                // A chain that was stuck can suggest shears under which none can move, or even start.
-                _ => (self.space, is_reviewed) = (unsheared.clone(), false),
-            }
+        let sampled = self.sample_once(keep)?;
+        if sampled.stop != Stop::Inefficient {
+            return Ok(sampled);
         }
+        drop(sampled);
+        self.move_by(Moves::Nuts);
+        self.sample_once(keep)
     }
 
     /// The core's values at each of `draws`, end to end.
@@ -286,11 +267,20 @@ impl<'p, T: Precision> Posterior<'p, T> {
                  Give a firmer prior to a variance or a rate that may be near 0, or fix it."
             ));
         }
-        let remedy = match self.goal.is_fixed() {
-            true => "Raise <<draws>>, or leave it out.",
-            false => {
-                "Fix a parameter that the data cannot tell, or give it a firmer prior. If the traces show separate modes, give a prior that leaves one."
-            }
+        let slowest = self
+            .space
+            .free
+            .iter()
+            .zip(&sampled.summaries)
+            .min_by(|one, other| one.1.ess_bulk.total_cmp(&other.1.ess_bulk));
+        let name = slowest.map_or("the hidden state", |(free, _)| &free.name);
+        let remedy = match sampled.stop {
+            Stop::Time => "The time was up, so raise <<max_time>>, or leave it out.".into(),
+            _ if self.goal.is_fixed() => "Raise <<draws>>, or leave it out.".into(),
+            _ => format!(
+                "The chains move slowest in {name}, and at their rate would need more draws than they may keep. \
+                 Fix it, or give it a firmer prior. If its traces show separate modes, give a prior that leaves one."
+            ),
         };
         Some(format!(
             "Not converged: some R-hat is above {MOST_RHAT}, or some bulk ESS is below {}. {remedy}",

@@ -5,19 +5,21 @@
 
 use rayon::prelude::*;
 use rootward_core::Arena;
-use rootward_core::infer::Adaptive;
+use rootward_core::infer::Target;
 use rootward_core::job::{Job, Moves, Run, Settings};
 use rootward_core::math::Real;
 
 use super::normal::Normal;
-use super::{Posterior, Sampled};
+use super::{Posterior, Sampled, kernel};
 use crate::error::Result;
 use crate::families::{Evaluators, Precision, widen};
+use crate::lanes::map_in_lanes;
 
+/// As many as there are lanes.
 const STARTS: u32 = 8;
-const MOST_PARAMETERS: usize = 24;
 /// The steps in which a further chain must come near the least log density of the chains, and how near.
 const CLIMB: (u32, f64) = (60, 10.0);
+/// Enough for a normal approximation.
 const DRAWS: u32 = 300;
 /// A mode with less of the mass than this does not move a 95% interval.
 const LEAST_SHARE: f64 = 0.02;
@@ -39,38 +41,29 @@ impl<T: Precision> Posterior<'_, T> {
         likelihood: &Evaluators<'_, T>,
     ) -> Result<Option<Mode>> {
         let size = self.space.free.len();
-        if !(1..=MOST_PARAMETERS).contains(&size) || !self.problem.may_hide_modes() {
+        if size == 0 || !self.problem.may_hide_modes() {
             return Ok(None);
         }
-        let settings = Settings {
-            moves: Moves::Adaptive,
-            burn_in: Adaptive::<T>::burn_in(size),
-            thin: 1,
-            ..self.settings
-        };
+        let moves = if self.settings.moves == Moves::Nuts { Moves::Nuts } else { Moves::Adaptive };
+        let settings =
+            Settings { moves, burn_in: kernel::burn_in::<T>(moves, size), thin: 1, ..self.settings };
         let job = Job { settings, steps: &[], ..self.job(0)? };
         let ranges = ranges(sampled.chains.iter().flat_map(|chain| chain.chunks(size)), size);
         let visited = || sampled.points.iter().flat_map(|chain| chain.chunks(size + 1));
         let least = visited().map(|point| point[size]).fold(f64::INFINITY, f64::min);
 
-        let from_start = |number: u32| -> Result<Option<Mode>> {
-            let mut path = Vec::new();
-            let mut evaluator = likelihood.one(&mut path)?;
+        let from_start = |number: u32, evaluator: &mut dyn Target<T>| -> Option<Mode> {
             let mut storage = vec![T::zero(); job.chain_room(evaluator.batch())];
-            let Ok(mut run) =
-                Run::new(&job, u32::MAX - number, &mut *evaluator, &mut Arena::new(&mut storage))
-            else {
-                return Ok(None);
-            };
+            let mut run = Run::new(&job, u32::MAX - number, evaluator, &mut Arena::new(&mut storage)).ok()?;
             for _ in 0..CLIMB.0 {
-                run.step();
+                run.step(evaluator);
                 if run.best().zip(&ranges).all(|(value, [low, high])| *low <= value && value <= *high) {
-                    return Ok(None);
+                    return None;
                 }
             }
             let (mut draws, mut points) = (Vec::new(), Vec::new());
             while run.chain().best().1.to_f64() > least - CLIMB.1 && run.chain().draws() < DRAWS {
-                if let Some(draw) = run.step() {
+                if let Some(draw) = run.step(evaluator) {
                     draws.extend_from_slice(draw);
                     let (point, log_density) = run.chain().state();
                     points.extend(widen(point).into_iter().chain([log_density.to_f64()]));
@@ -80,15 +73,23 @@ impl<T: Precision> Posterior<'_, T> {
             let is_apart =
                 |place: usize| own[place][0] > ranges[place][1] || own[place][1] < ranges[place][0];
             let apart = self.space.free.iter().find(|free| !draws.is_empty() && is_apart(free.place));
-            Ok(apart.map(|free| Mode {
+            apart.map(|free| Mode {
                 name: free.name.clone(),
                 value: free
                     .shown(&own.iter().map(|&[low, high]| (low + high).to_f64() / 2.0).collect::<Vec<_>>()),
                 share: 1.0
                     / (1.0 + Real::exp(log_mass(visited(), size) - log_mass(points.chunks(size + 1), size))),
-            }))
+            })
         };
-        let found = (0..STARTS).into_par_iter().map(from_start).collect::<Result<Vec<_>>>()?;
+        let found = match likelihood {
+            Evaluators::Exact(exact) => {
+                map_in_lanes(&|| T::evaluator(exact), (0..STARTS).collect(), from_start)
+            }
+            Evaluators::Guided(_) => {
+                let alone = |number| Ok(from_start(number, &mut *likelihood.one(&mut Vec::new())?));
+                (0..STARTS).into_par_iter().map(alone).collect::<Result<_>>()?
+            }
+        };
         Ok(found.into_iter().flatten().find(|missed| !(missed.share <= LEAST_SHARE)))
     }
 }

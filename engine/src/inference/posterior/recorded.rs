@@ -5,7 +5,6 @@ use rootward_core::job::Run;
 use rootward_core::{Persist, Tape};
 
 use super::Keep;
-use super::goal::PILOT_DRAWS;
 use super::snapshots::Snapshots;
 use crate::context::{Checkpoints, Meter, Pace};
 use crate::error::Result;
@@ -13,9 +12,11 @@ use crate::families::Precision;
 
 /// Steps between two looks at the clock, but for the long ones of NUTS.
 const TICK: u64 = 64;
+/// The first draws of a chain say enough of where it has been, and of what the data tell.
+const FEW_POINTS: u32 = 4000;
 
 pub(super) struct Recorded<'a, T: Precision> {
-    pub(super) run: Run<'a, T, &'a mut (dyn Target<T> + Send)>,
+    pub(super) run: Run<'a, T>,
     pub(super) draws: Vec<T>,
     /// Each of the first draws on the sampling scale, and then its log density.
     pub(super) points: Vec<f64>,
@@ -24,20 +25,28 @@ pub(super) struct Recorded<'a, T: Precision> {
     checkpoint: Option<(Checkpoints, Pace)>,
 }
 
+/// How far a chain has come. All of warm-up is before any draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    WarmUp(u32),
+    Draws(u32),
+}
+
 impl<'a, T: Precision> Recorded<'a, T> {
     /// Goes on from its `checkpoint`, if that has been saved.
     pub(super) fn new(
-        run: Run<'a, T, &'a mut (dyn Target<T> + Send)>,
+        run: Run<'a, T>,
+        likelihood: &mut dyn Target<T>,
         keep: Keep,
         checkpoint: Option<Checkpoints>,
     ) -> Self {
         let snapshots =
             [Snapshots::new(keep.snapshots[0], false), Snapshots::new(keep.snapshots[1], keep.paths)];
-        let most_points = if keep.points { u32::MAX } else { PILOT_DRAWS[2] };
+        let most_points = if keep.points { u32::MAX } else { FEW_POINTS };
         let mut chain =
             Self { run, draws: Vec::new(), points: Vec::new(), most_points, snapshots, checkpoint: None };
         if let Some(state) = checkpoint.as_ref().and_then(Checkpoints::load) {
-            chain.persist(&mut Playing(&state));
+            chain.persist(likelihood, &mut Playing(&state));
         }
         Self { checkpoint: checkpoint.map(|checkpoint| (checkpoint, Pace::new())), ..chain }
     }
@@ -46,20 +55,34 @@ impl<'a, T: Precision> Recorded<'a, T> {
         self.run.chain().draws()
     }
 
-    /// Runs until it has so many `draws`.
-    pub(super) fn extend(&mut self, draws: u32, progress: &Meter<'_>) -> Result<()> {
+    pub(super) fn place(&self) -> Place {
+        self.run.chain().warm_up().map_or(Place::Draws(self.length()), |warm_up| Place::WarmUp(warm_up.step))
+    }
+
+    /// It then saves nothing more, since a resumed run would have the time for all of warm-up.
+    pub(super) fn end_warm_up(&mut self) {
+        self.run.end_warm_up();
+        self.checkpoint = None;
+    }
+
+    pub(super) fn extend(
+        &mut self,
+        likelihood: &mut dyn Target<T>,
+        to: Place,
+        progress: &Meter<'_>,
+    ) -> Result<()> {
         let tick = if self.run.divergences().is_some() { 1 } else { TICK };
-        while self.length() < draws {
+        while self.place() < to {
             let mut steps = 0;
-            while steps < tick && self.length() < draws {
-                self.step();
+            while steps < tick && self.place() < to {
+                self.step(likelihood);
                 steps += 1;
             }
             progress.advance(steps, None)?;
             if let Some((checkpoint, mut pace)) = self.checkpoint.take() {
                 pace.if_due(|| {
                     let mut tape = Recording(Vec::new());
-                    self.persist(&mut tape);
+                    self.persist(likelihood, &mut tape);
                     checkpoint.save(&tape.0)
                 })?;
                 self.checkpoint = Some((checkpoint, pace));
@@ -68,8 +91,8 @@ impl<'a, T: Precision> Recorded<'a, T> {
         Ok(())
     }
 
-    fn step(&mut self) {
-        let Some(draw) = self.run.step() else { return };
+    fn step(&mut self, likelihood: &mut dyn Target<T>) {
+        let Some(draw) = self.run.step(likelihood) else { return };
         self.draws.extend_from_slice(draw);
         if self.length() <= self.most_points {
             let (point, log_density) = self.run.chain().state();
@@ -77,14 +100,12 @@ impl<'a, T: Precision> Recorded<'a, T> {
         }
         let number = self.length();
         for snapshots in self.snapshots.iter_mut().filter(|snapshots| snapshots.is_due(number)) {
-            self.run.latent().into_iter().for_each(|latent| snapshots.take(latent));
+            self.run.latent(likelihood).into_iter().for_each(|latent| snapshots.take(latent));
         }
     }
-}
 
-impl<T: Precision> Persist for Recorded<'_, T> {
-    fn persist(&mut self, tape: &mut dyn Tape) {
-        self.run.persist(tape);
+    fn persist(&mut self, likelihood: &mut dyn Target<T>, tape: &mut dyn Tape) {
+        self.run.persist(likelihood, tape);
         persist_length(&mut self.draws, tape).persist(tape);
         persist_length(&mut self.points, tape).persist(tape);
         for Snapshots { stride, taken, .. } in &mut self.snapshots {

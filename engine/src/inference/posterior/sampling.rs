@@ -3,25 +3,23 @@
 //! A resumed run takes every decision again, on the beginnings of the chains that it has restored.
 
 use std::mem::take;
+use std::time::Instant;
 
 use rayon::prelude::*;
 use rootward_core::Arena;
 use rootward_core::job::{Digest, Job, Run};
 
-use super::goal::{Goal, PILOT_DRAWS};
+use super::goal::Goal;
 use super::modes::Mode;
-use super::recorded::Recorded;
+use super::recorded::{Place, Recorded};
 use super::snapshots::watched;
-use crate::context::{Checkpoints, Context, Meter};
+use crate::context::{Context, Meter, Timer};
 use crate::error::Result;
 use crate::families::{Evaluators, Precision};
 use crate::inference::diagnostics::Summary;
+use crate::lanes::{Evaluator, map_in_lanes};
 use crate::parameters::Space;
-
-/// About the most states that a review looks at.
-const PILOT_POINTS: usize = 4000;
-/// Chains whose draws are worth this much each are not worth starting again.
-const EFFICIENT: f64 = 0.12;
+use crate::write::sha256;
 
 /// What a run keeps besides its draws.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,6 +41,8 @@ pub(crate) struct Sampled<T> {
     pub(super) points: Vec<Vec<f64>>,
     /// The draws in each chain.
     pub(crate) draws: u32,
+    /// The steps of warm-up that each made.
+    pub(crate) burn_in: u32,
     pub(crate) digest: Digest,
     /// For each chain, the share of moves accepted after warm-up.
     pub(crate) acceptance: Vec<f64>,
@@ -57,38 +57,21 @@ pub(crate) struct Sampled<T> {
     /// The snapshots of all chains: for summaries, and for joint draws.
     pub(crate) snapshots: [Vec<Vec<T>>; 2],
     pub(crate) converged: bool,
+    pub(super) stop: Stop,
     pub(super) missed: Option<Mode>,
     /// A parameter that only rounding has stopped.
     pub(super) singularity: Option<usize>,
 }
 
-/// The first draws of chains that mix badly.
-pub(super) struct Pilot {
-    /// On the sampling scale.
-    pub(super) points: Vec<Vec<f64>>,
-    /// The median bulk ESS of the parameters.
-    pub(super) ess: f64,
-    /// The least of them, for each draw.
-    pub(super) efficiency: f64,
-    /// Whether no review will follow.
-    pub(super) is_last: bool,
-}
-
-impl Pilot {
-    fn if_poor(summaries: &[Summary], chains: &[Recorded<'_, impl Precision>], draws: u32) -> Option<Self> {
-        let mut sizes: Vec<f64> = summaries.iter().map(|summary| summary.ess_bulk).collect();
-        sizes.sort_by(f64::total_cmp);
-        let states =
-            chains.iter().flat_map(|chain| chain.points.chunks(sizes.len() + 1).take(draws as usize));
-        let count = states.clone().count();
-        let points = states.step_by(count.div_ceil(PILOT_POINTS)).map(|state| state[..sizes.len()].to_vec());
-        (sizes[0] < EFFICIENT * count as f64).then(|| Self {
-            points: points.collect(),
-            ess: sizes[sizes.len() / 2],
-            efficiency: sizes[0] / count as f64,
-            is_last: draws == PILOT_DRAWS[2],
-        })
-    }
+/// Why chains have stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stop {
+    Goal,
+    /// They have the most draws that they may, or would have them far before the goal.
+    Cap,
+    Time,
+    /// Their steps are worth less than the goal asks, so another kernel is to take over.
+    Inefficient,
 }
 
 /// Chains that are to be run. The job's own number of draws is not used.
@@ -98,95 +81,136 @@ pub(super) struct Sampling<'a, T: Precision> {
     pub(super) space: &'a Space<T>,
     pub(super) goal: Goal,
     pub(super) keep: Keep,
+    pub(super) deadline: Option<Instant>,
     pub(super) context: &'a Context<'a>,
 }
 
+struct Running<'a, T: Precision> {
+    chains: Vec<Recorded<'a, T>>,
+    /// For each guided chain its own, which holds its innovations. Other chains share lanes.
+    evaluators: Vec<Evaluator<'a, T>>,
+    burn_in: u32,
+    timer: Timer<'a>,
+    progress: Meter<'a>,
+}
+
 impl<T: Precision> Sampling<'_, T> {
-    /// Extends the chains until they reach the goal. If they begin badly, `review` says whether to go
-    /// on; if not, the result is `None`.
-    pub(super) fn run(&self, review: Option<&mut dyn FnMut(Pilot) -> bool>) -> Result<Option<Sampled<T>>> {
-        let Self { job, likelihood, .. } = self;
-        let mut paths = vec![Vec::new(); job.settings.chains as usize];
+    /// Extends the chains until they have a reason to stop.
+    pub(super) fn run(&self) -> Result<Sampled<T>> {
+        let Self { job, likelihood, context, .. } = self;
+        let count = job.settings.chains as usize;
+        let mut paths = vec![Vec::new(); if job.model.guided().is_some() { count } else { 1 }];
         let mut evaluators = paths.iter_mut().map(|path| likelihood.one(path)).collect::<Result<Vec<_>>>()?;
-        let mut storage: Vec<_> =
-            evaluators.iter().map(|evaluator| vec![T::zero(); job.chain_room(evaluator.batch())]).collect();
-        let (checkpoints, mut chains) = (self.own_checkpoints(review.is_some())?, Vec::new());
-        for (chain, (evaluator, storage)) in (0_u32..).zip(evaluators.iter_mut().zip(&mut storage)) {
-            let run = Run::new(job, chain, &mut **evaluator as _, &mut Arena::new(storage))?;
-            chains.push(Recorded::new(
-                run,
-                self.keep,
-                checkpoints.as_ref().map(|all| all.of(&chain.to_le_bytes())),
-            ));
+        let mut storage = vec![vec![T::zero(); job.chain_room(evaluators[0].batch())]; count];
+        let name = (context.checkpoints.is_some() || context.max_time.is_some()).then(|| self.name());
+        let (name, mut chains) = (name.transpose()?.unwrap_or_default(), Vec::new());
+        for (chain, storage) in (0_u32..).zip(&mut storage) {
+            let own = (chain as usize).min(evaluators.len() - 1);
+            let run = Run::new(job, chain, &mut *evaluators[own], &mut Arena::new(storage))?;
+            let checkpoint =
+                context.checkpoints.as_ref().map(|all| all.of(format!("{name} {chain}").as_bytes()));
+            chains.push(Recorded::new(run, &mut *evaluators[own], self.keep, checkpoint));
         }
-        self.converge(chains, review)
+        let (timer, progress) = (context.time_limit.timer(name, self.deadline), context.meter(0));
+        self.converge(Running { chains, evaluators, burn_in: job.settings.burn_in, timer, progress })
     }
 
-    /// Named by all that the chains' records depend on.
-    fn own_checkpoints(&self, reviewed: bool) -> Result<Option<Checkpoints>> {
-        let Some(checkpoints) = &self.context.checkpoints else { return Ok(None) };
+    /// A hash of all that the chains' records depend on.
+    fn name(&self) -> Result<String> {
         // The first piece of a job is its header, which has the checksum of the rest.
         let mut header = None;
         self.job.encode(&mut |bytes| _ = header.get_or_insert_with(|| bytes.to_vec()))?;
-        let (Goal { first_draws, most_draws, .. }, Keep { points, snapshots: [few, joint], paths }) =
-            (self.goal, self.keep);
-        let plan = format!("{first_draws} {most_draws} {reviewed} {points} {few} {joint} {paths}");
-        Ok(Some(checkpoints.of(&header.unwrap_or_default()).of(plan.as_bytes())))
+        Ok(sha256(format!("{header:?} {:?} {:?}", self.goal, self.keep).as_bytes()))
     }
 
-    fn converge(
-        &self,
-        mut chains: Vec<Recorded<'_, T>>,
-        mut review: Option<&mut dyn FnMut(Pilot) -> bool>,
-    ) -> Result<Option<Sampled<T>>> {
-        let (Self { goal, keep, .. }, progress) = (self, self.context.meter(0));
-        let (mut pilots, mut draws) = (PILOT_DRAWS.iter().peekable(), goal.first_draws);
+    fn converge(&self, mut running: Running<'_, T>) -> Result<Sampled<T>> {
+        let (Self { goal, keep, job, .. }, mut wanted) = (self, self.goal.first_draws);
         loop {
-            while let (Some(review), Some(&length)) =
-                (&mut review, pilots.next_if(|&&length| length <= draws))
-            {
-                let summaries = self.run_to(&mut chains, length, &progress)?;
-                if Pilot::if_poor(&summaries, &chains, length).is_some_and(|pilot| !review(pilot)) {
-                    return Ok(None);
-                }
-            }
-            let summaries = self.run_to(&mut chains, draws, &progress)?;
-            // A restored chain that is longer shows that this length was not enough.
-            if chains.iter().all(|chain| chain.length() == draws) {
-                let watched = watched(&chains.iter().map(|chain| &chain.snapshots[0]).collect::<Vec<_>>());
-                let converged = goal.is_met(&summaries, &watched, chains.len() * keep.snapshots[0] / 2);
-                if converged || goal.is_out_of_reach(draws, &summaries) {
-                    let sampled = Sampled::new(chains, summaries, watched);
-                    return Ok(Some(Sampled {
-                        converged: converged && !sampled.has_diverged(goal),
-                        ..sampled
-                    }));
-                }
-            }
+            let draws = self.run_to(&mut running, wanted)?;
+            let (chains, free) = (&running.chains, &self.space.free);
+            let kept: Vec<&[T]> =
+                chains.iter().map(|chain| &chain.draws[..draws as usize * free.len()]).collect();
+            let summaries: Vec<_> =
+                free.par_iter().map(|free| Summary::of(&self.space.column(free, &kept))).collect();
             let worst = |of: fn(&Summary) -> f64, pick: fn(f64, f64) -> f64| {
                 summaries.iter().map(of).fold(f64::NAN, pick)
             };
             let (ess, rhat) = (worst(|s| s.ess_bulk, f64::min), worst(|s| s.rhat, f64::max));
-            progress.advance(0, Some(&format!("ESS {ess:.0} of {}, R-hat {rhat:.3}", goal.ess)))?;
-            draws = goal.next_draws(draws, &summaries);
+            // A restored chain that is longer shows that this length was not enough.
+            if chains.iter().all(|chain| chain.length() == draws) {
+                let watched = watched(&chains.iter().map(|chain| &chain.snapshots[0]).collect::<Vec<_>>());
+                let steps = f64::from(draws) * f64::from(job.settings.thin) * chains.len() as f64;
+                let stop = match goal.is_met(&summaries, &watched, chains.len() * keep.snapshots[0] / 2) {
+                    true => Some(Stop::Goal),
+                    _ if running.timer.is_up(draws) && draws < wanted => Some(Stop::Time),
+                    _ if ess < goal.least_efficiency * steps => Some(Stop::Inefficient),
+                    _ => goal.is_out_of_reach(draws, &summaries).then_some(Stop::Cap),
+                };
+                if let Some(stop) = stop {
+                    let sampled = Sampled::new(running, summaries, watched, stop);
+                    return Ok(Sampled {
+                        converged: sampled.converged && !sampled.has_diverged(goal),
+                        ..sampled
+                    });
+                }
+            }
+            running.progress.advance(0, Some(&format!("ESS {ess:.0} of {}, R-hat {rhat:.3}", goal.ess)))?;
+            wanted = goal.next_draws(draws, &summaries);
         }
     }
 
-    /// The summaries of the first `draws` of each chain.
-    fn run_to(
-        &self,
-        chains: &mut [Recorded<'_, T>],
-        draws: u32,
-        progress: &Meter<'_>,
-    ) -> Result<Vec<Summary>> {
-        let settings = self.job.settings;
-        let steps = |draws: u32| u64::from(settings.burn_in) + u64::from(draws) * u64::from(settings.thin);
-        let done = chains.iter().filter(|chain| chain.length() > 0).map(|chain| steps(chain.length())).sum();
-        progress.reset(done, steps(draws).saturating_mul(settings.chains.into()));
-        chains.par_iter_mut().try_for_each(|chain| chain.extend(draws, progress))?;
-        let kept: Vec<&[T]> =
-            chains.iter().map(|chain| &chain.draws[..draws as usize * self.space.free.len()]).collect();
-        Ok(self.space.free.par_iter().map(|free| Summary::of(&self.space.column(free, &kept))).collect())
+    /// Returns the draws that all chains then have, which are fewer if the time is up.
+    fn run_to(&self, running: &mut Running<'_, T>, draws: u32) -> Result<u32> {
+        let steps = |place| match place {
+            Place::WarmUp(steps) => u64::from(steps),
+            Place::Draws(draws) => {
+                u64::from(running.burn_in) + u64::from(draws) * u64::from(self.job.settings.thin)
+            }
+        };
+        let done = running.chains.iter().map(|chain| steps(chain.place())).sum();
+        running.progress.reset(done, steps(Place::Draws(draws)).saturating_mul(running.chains.len() as u64));
+        let mut next = match running.chains.iter().map(Recorded::place).max() {
+            Some(furthest) if !running.timer.is_idle() => furthest,
+            _ => Place::Draws(draws),
+        };
+        loop {
+            self.extend(running, next.min(Place::Draws(draws)))?;
+            next = match running.chains[0].place() {
+                Place::Draws(done) if done >= draws => return Ok(draws),
+                Place::Draws(done) => match running.timer.draws(done) {
+                    0 => return Ok(done),
+                    more => Place::Draws(done.saturating_add(more)),
+                },
+                // A board would make all of the job's warm-up.
+                Place::WarmUp(_) if self.context.observer.board().is_some() => Place::Draws(0),
+                Place::WarmUp(done) => match running.timer.warm_up_steps(done) {
+                    0 => {
+                        running.chains.iter_mut().for_each(Recorded::end_warm_up);
+                        running.burn_in = done;
+                        Place::Draws(0)
+                    }
+                    more => Place::WarmUp(done.saturating_add(more)),
+                },
+            };
+        }
+    }
+
+    fn extend(&self, running: &mut Running<'_, T>, to: Place) -> Result<()> {
+        let Running { chains, evaluators, progress, .. } = running;
+        match &self.likelihood {
+            Evaluators::Exact(likelihood) => {
+                let behind = chains.iter_mut().filter(|chain| chain.place() < to).collect();
+                map_in_lanes(&|| T::evaluator(likelihood), behind, |chain, own| {
+                    chain.extend(own, to, progress)
+                })
+                .into_iter()
+                .collect()
+            }
+            Evaluators::Guided(_) => chains
+                .par_iter_mut()
+                .zip(evaluators)
+                .try_for_each(|(chain, own)| chain.extend(&mut **own, to, progress)),
+        }
     }
 }
 
@@ -198,7 +222,8 @@ impl<T: Precision> Sampled<T> {
         u64::from(self.divergences.unwrap_or(0)) * u64::from(goal.ess) > draws
     }
 
-    fn new(mut chains: Vec<Recorded<'_, T>>, summaries: Vec<Summary>, watched: Vec<Summary>) -> Self {
+    fn new(running: Running<'_, T>, summaries: Vec<Summary>, watched: Vec<Summary>, stop: Stop) -> Self {
+        let Running { mut chains, burn_in, .. } = running;
         let mut digest = Digest::new();
         chains.iter().for_each(|chain| digest.add_chain(chain.run.digest()));
         let height = |chain: &Recorded<'_, T>| chain.run.chain().best().1.to_f64();
@@ -217,7 +242,9 @@ impl<T: Precision> Sampled<T> {
             digest,
             summaries,
             watched,
-            converged: false,
+            burn_in,
+            converged: stop == Stop::Goal,
+            stop,
             missed: None,
             singularity: None,
         }

@@ -1,29 +1,35 @@
-//! Shears that straighten a posterior's ridges: those that a model is known to have, and those
-//! that the first draws show.
+//! Coordinates without the ridges and tails that a model's posterior is known to have.
 
 use rootward_core::infer::{Bend, Shear};
 use rootward_core::math::Real;
-use rootward_core::math::slices::{Square, dot};
-use rootward_core::model::Quantity;
 use rootward_core::model::gaussian::{ProcessKind, TraitModel};
+use rootward_core::model::{Model, Quantity};
 use rootward_core::tree::MergeTimes;
 
-use crate::families::Precision;
-use crate::parameters::Space;
+use crate::families::observed::Observed;
+use crate::families::{Precision, Problem};
+use crate::parameters::{Free, JUMP_PRIOR_MEAN, ParameterTable, Space};
 
-/// The places tried for a bend, in standard deviations of its coordinate from the mean. The far
-/// ones leave a plain exponential.
-const BENDS: [f64; 4] = [-0.5, 0.5, 1.5, 3.0];
-/// A bend is taken out if the other coordinates explain this much of it, beyond chance.
-const WORTHWHILE: f64 = 0.2;
+/// The length of the tail of a variance whose root has a flat prior at 0, in its logarithm.
+const SINH_WIDTH: f64 = 2.0;
+
+/// The ridges are those of the `model`'s likelihood, if that counts.
+pub(super) fn straighten<T: Precision>(
+    space: &mut Space<T>,
+    problem: &dyn Problem,
+    model: Option<Model<'_, T>>,
+) {
+    if let Some(Model::Traits(model, _, data)) = model {
+        space.shear(of_model(space, &model, data.times));
+        let edge = problem.observed().map_or(0.0, Observed::mean_edge);
+        space.shear(of_lambda(space, &model, data.times).unwrap_or_else(|| of_noise(space, &model, edge)));
+    }
+    space.shear(of_bounds(space, problem.parameters()));
+}
 
 /// Data tell the variance that a typical branch gains far better than they tell `sigma2`, which must
 /// rise as a pull strengthens or a rate declines. So chains move on the logarithm of that variance.
-pub(super) fn of_model<T: Precision>(
-    space: &Space<T>,
-    model: &TraitModel,
-    times: &[MergeTimes<T>],
-) -> Vec<Shear<T>> {
+fn of_model<T: Precision>(space: &Space<T>, model: &TraitModel, times: &[MergeTimes<T>]) -> Vec<Shear<T>> {
     // The merges that split a polytomy have branches of no length.
     let of_merge = |times: &MergeTimes<T>| [0, 1].map(|side| [times[side], times[2]].map(T::to_f64));
     let branches = || times.iter().flat_map(of_merge).filter(|&[length, _]| length > 0.0);
@@ -53,7 +59,7 @@ pub(super) fn of_model<T: Precision>(
 
 /// Data tell the sum of `noise` and what a tip's own `edge` gains better than either, and on a star
 /// they tell nothing else. So chains move on the logarithms of that sum, and of the ratio.
-pub(super) fn of_noise<T: Precision>(space: &Space<T>, model: &TraitModel, edge: f64) -> Vec<Shear<T>> {
+fn of_noise<T: Precision>(space: &Space<T>, model: &TraitModel, edge: f64) -> Vec<Shear<T>> {
     let spans = [model.rate(), model.noise()];
     let is_paired = model.columns == 1 || spans[0].shape == spans[1].shape && !model.is_correlated();
     let of_column = |column: usize| {
@@ -79,7 +85,7 @@ pub(super) fn of_noise<T: Precision>(space: &Space<T>, model: &TraitModel, edge:
 
 /// With `lambda` and `noise`, data tell the rate that relatives share, and the sum of the two variances
 /// that they do not. So chains move on the logarithms of that rate, of that sum, and of the ratio of the two.
-pub(super) fn of_lambda<T: Precision>(
+fn of_lambda<T: Precision>(
     space: &Space<T>,
     model: &TraitModel,
     times: &[MergeTimes<T>],
@@ -105,99 +111,24 @@ pub(super) fn of_lambda<T: Precision>(
     Some(steps.map(shear).into())
 }
 
-/// The shears, in the order in which they apply, under which `points` would be straighter. Each of
-/// those is `size` coordinates long, and together they are worth `ess` independent ones.
-pub(super) fn of_draws(mut points: Vec<Vec<f64>>, size: usize, ess: f64) -> Vec<Shear<f64>> {
-    let (mut shears, mut sources) = (Vec::new(), (0..size).collect::<Vec<_>>());
-    loop {
-        let trials = sources.iter().flat_map(|&source| {
-            [1.0, -1.0].into_iter().flat_map(move |slope| BENDS.map(|place| (source, slope, place)))
-        });
-        let bends =
-            trials.filter_map(|(source, slope, place)| Regression::fit(&points, source, slope, place));
-        let best = bends.max_by(|one, other| one.explained.total_cmp(&other.explained));
-        let Some(bend) = best.filter(|bend| bend.explained > WORTHWHILE + (size as f64 / ess).min(0.4))
-        else {
-            return shears;
+/// A sinh transform, about its typical value, for each parameter that data may allow to be at its bound.
+fn of_bounds<T: Precision>(space: &Space<T>, table: &ParameterTable) -> Vec<Shear<T>> {
+    let has_noise = space.free.iter().any(|free| table.quantity(free.index) == Quantity::Variance);
+    let transform = |free: &Free| {
+        let above_typical = match table.quantity(free.index) {
+            Quantity::Variance
+            | Quantity::Pull
+            | Quantity::Decline
+            | Quantity::Fraction
+            | Quantity::Share { .. } => 1.0,
+            Quantity::Rate if has_noise => 1.0,
+            // Rates are mostly above the typical one, which counts only the jumps that must have been.
+            // About that, the steep side of their posterior would get steeper.
+            Quantity::Jump => JUMP_PRIOR_MEAN,
+            _ => return None,
         };
-        for shear in bend.shears {
-            points.iter_mut().for_each(|point| shear.undo(point));
-            sources.retain(|&source| source != usize::from(shear.source));
-            shears.insert(0, shear);
-        }
-    }
-}
-
-struct Regression {
-    /// The share of the bend's departure from a straight line that the other coordinates predict.
-    explained: f64,
-    shears: Vec<Shear<f64>>,
-}
-
-impl Regression {
-    /// Regresses every other coordinate on `source` and on the bend.
-    fn fit(points: &[Vec<f64>], source: usize, slope: f64, place: f64) -> Option<Self> {
-        let (size, count) = (points[0].len(), points.len() as f64);
-        let centred = |mut column: Vec<f64>| {
-            let mean = column.iter().sum::<f64>() / count;
-            column.iter_mut().for_each(|value| *value -= mean);
-            (column, mean)
-        };
-        let column = |coordinate: usize| centred(points.iter().map(|point| point[coordinate]).collect());
-        let (own, mean) = column(source);
-        let offset = -slope * mean - place * (dot(&own, &own) / count).sqrt();
-        let unit = Shear { target: 0, source: source as u16, slope, offset, factor: 1.0, bend: Bend::Sum };
-        let others: Vec<usize> = (0..size).filter(|&other| other != source).collect();
-
-        // In this order, the Cholesky factor of the products holds both regressions.
-        let bend = centred(points.iter().map(|point| unit.shift(point)).collect()).0;
-        let columns: Vec<Vec<f64>> =
-            [own].into_iter().chain(others.iter().map(|&other| column(other).0)).chain([bend]).collect();
-        let mut storage: Vec<f64> = (0..(size + 1) * (size + 1))
-            .map(|at| (at / (size + 1), at % (size + 1)))
-            .map(|(i, j)| if j <= i { dot(&columns[i], &columns[j]) } else { 0.0 })
-            .collect();
-        let mut factor = Square::new(&mut storage, size + 1);
-        factor.cholesky();
-        let departure = &factor.row(size)[1..];
-        let variance = dot(departure, departure);
-        let explained = 1.0 - factor.get(size, size) * factor.get(size, size) / variance;
-        let shear = |(row, &target): (usize, &usize)| Shear {
-            target: target as u16,
-            factor: dot(&factor.row(row)[1..], departure) / variance,
-            ..unit
-        };
-        explained.is_finite().then(|| Self { explained, shears: (1..).zip(&others).map(shear).collect() })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rootward_core::random::{Purpose, Stream};
-
-    use super::*;
-
-    #[test]
-    fn a_bent_ridge_is_straightened_and_a_straight_one_left_alone() {
-        let mut stream = Stream::new(1, 0, Purpose::Simulation);
-        let mut draws = |bend: f64| -> Vec<Vec<f64>> {
-            let point = |_| {
-                let [u, error, other] = [(); 3].map(|()| stream.normal::<f64>());
-                vec![u + bend * Real::exp(u) + 0.1 * error, u, other]
-            };
-            (0..2000).map(point).collect()
-        };
-        assert_eq!(of_draws(draws(0.0), 3, 2000.0), []);
-        let mut points = draws(2.0);
-        let shears = of_draws(points.clone(), 3, 2000.0);
-        assert!(!shears.is_empty());
-        points.iter_mut().for_each(|point| shears.iter().rev().for_each(|shear| shear.undo(point)));
-        let covariance = |i: usize, j: usize| {
-            let mean = |of: &dyn Fn(&Vec<f64>) -> f64| points.iter().map(of).sum::<f64>() / 2000.0;
-            mean(&|point| point[i] * point[j]) - mean(&|point| point[i]) * mean(&|point| point[j])
-        };
-        // About the best straight line, the bend had a variance of 8.
-        let left = covariance(0, 0) - covariance(0, 1) * covariance(0, 1) / covariance(1, 1);
-        assert!(left < 0.5, "{left}");
-    }
+        let centre = space.centre[free.place] + T::from_f64(Real::ln(above_typical));
+        space.is_bounded(free.index).then(|| Shear::sinh(free.place as u16, centre, T::of(SINH_WIDTH)))
+    };
+    space.free.iter().filter_map(transform).collect()
 }
