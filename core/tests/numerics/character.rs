@@ -128,3 +128,21 @@ fn a_star_whose_tips_come_sorted_by_state_loses_none_to_underflow() {
         });
     }
 }
+
+#[test]
+fn a_long_chain_of_jumps_keeps_its_digits_however_unlikely() {
+    // Each state leads only to the next, so the number of jumps is Poisson until the last state.
+    for (states, rate) in [(6, 1e-6), (7, 0.9), (12, 1e-3), (12, 30.0), (20, 2.0)] {
+        let (model, jumps) = (CharacterModel { rates: Rates::All, states: states as u8 }, states - 2);
+        let mut rates = vec![0.0; model.values()];
+        (1..states).for_each(|to| rates[model.index(to - 1, to)] = rate);
+        let (parents, lengths, sets) = ([0, 0, 0], [0.0, 0.7, 1.0], [1, 1 << jumps, (1 << states) - 1]);
+        let mean = 0.7 * rate;
+        let expected = (1..=jumps).map(|count| Real::ln(mean / count as f64)).sum::<f64>() - mean;
+        let found = log_likelihood::<f64>(model, &parents, &lengths, &sets, &rates);
+        assert_close(found + Real::ln(states as f64), expected, 1e-9, (states, rate));
+        with_target(model, &parents, &lengths, &sets, &rates, |target, rates| {
+            assert_gradient(target, rates, states)
+        });
+    }
+}

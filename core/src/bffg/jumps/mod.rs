@@ -1,22 +1,33 @@
 //! The edges of a character with finitely many states.
 
 mod adjoint;
+mod products;
 
 pub(crate) use adjoint::JumpGradient;
+use products::{at_size, multiply, multiply_matrices};
 
-use crate::math::slices::{add_scaled, at, copy, dot, part, part_mut, put, scale, total};
+use crate::math::slices::{at, copy, dot, part, part_mut, put, total};
 use crate::math::{Lanes, Real, exp_and_growth};
 
-/// The most halvings of the longest edge. Rates that would need more give NaN.
-const LEVELS: usize = 48;
+/// Lengths are written in octal, as fractions of the longest. A larger base would save little on each
+/// edge, and its tables would cost a small tree more than that.
+const DIGIT_BITS: usize = 3;
+/// The largest digit, and the number of matrices at each level.
+const TOP_DIGIT: usize = (1 << DIGIT_BITS) - 1;
+/// The most digits. Rates that would need more, 10¹¹ jumps on the longest edge, give NaN.
+const LEVELS: usize = 14;
+/// So many digits fit in a whole number that an `f32` holds exactly.
+const SPLIT_OFF: usize = 8;
 /// A time is short if the fastest state is expected to jump at most this often in it.
 const SHORT: f64 = 1.0 / 64.0;
+/// Over a short time, the terms of the series after so many are below rounding.
+const LEAST_TERMS: usize = 8;
 
 /// P = exp(tQ) for a matrix Q of rates, as a map of vectors.
 ///
 /// A message is a vector g, and its pull back is Pg. That is a product of the matrices for the
-/// binary digits of t, which are made once, and of a short series. Every term is positive, so
-/// nothing cancels, and Q need have no eigenvectors.
+/// digits of t, which are made once, and of Taylor's series for the short time that is left. So
+/// even the least chance keeps its digits, and Q need have no eigenvectors.
 ///
 /// ```
 /// use rootward_core::bffg::Jumps;
@@ -32,32 +43,57 @@ const SHORT: f64 = 1.0 / 64.0;
 #[derive(Debug)]
 pub struct Jumps<'a, L: Lanes> {
     states: usize,
-    /// The rate at which the fastest state is left; or the only rate, if there are no `matrices`.
-    max_rate: L,
-    longest: L::Real,
+    /// The only rate, if there is no `series`.
+    rate: L,
+    /// The inverse of the longest edge.
+    scale: L::Real,
+    /// The digits that each lane needs, and the most of those.
+    depth: L,
     levels: usize,
-    /// The uniformised jump matrix for that rate; then P for `longest`, its half, and so on.
-    matrices: &'a mut [L],
-    vectors: &'a mut [L],
+    /// The time of a unit in each lane's last digit.
+    unit: L,
+    /// For each entry of P, transposed, its coefficients as a polynomial in a fraction of that unit.
+    series: &'a mut [L],
+    /// For each level and each digit but 0, P transposed. A lane that does not need the level has the
+    /// identity there, so that it gets the bits that it would have alone.
+    tables: &'a mut [L],
+    /// Three matrices.
+    work: &'a mut [L],
+}
+
+/// A length, as digits and a remainder.
+#[derive(Clone, Copy)]
+struct Digits<L> {
+    /// A byte for each digit that is not 0: its place among the tables.
+    places: [u8; LEVELS],
+    count: usize,
+    /// In units of the last digit.
+    rest: L,
+}
+
+impl<L> Digits<L> {
+    #[cfg_attr(optimised, inline(always))]
+    fn places(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
+        part(&self.places, 0, self.count).iter().map(|&place| place.into())
+    }
+}
+
+/// However short the time, a series has terms enough to pass through every state, and one more.
+const fn terms(states: usize) -> usize {
+    if states < LEAST_TERMS { LEAST_TERMS } else { states + 1 }
 }
 
 impl<'a, L: Lanes> Jumps<'a, L> {
     /// The elements that [`new`](Self::new) uses.
     pub const fn room(states: usize) -> usize {
-        (LEVELS + 1) * states * states + 2 * states
+        (3 + terms(states) + LEVELS * TOP_DIGIT) * states * states
     }
 
     /// Every state jumps to every other at the same `rate`.
     #[cfg_attr(optimised, inline(always))]
     pub fn equal(states: usize, rate: L) -> Self {
-        Self {
-            states,
-            max_rate: rate,
-            longest: L::Real::zero(),
-            levels: 0,
-            matrices: &mut [],
-            vectors: &mut [],
-        }
+        let (scale, depth, unit) = (L::Real::zero(), L::zero(), L::zero());
+        Self { states, rate, scale, depth, levels: 0, unit, series: &mut [], tables: &mut [], work: &mut [] }
     }
 
     /// Jumps at `rate(from, to)`, along edges up to the `longest`. `None` if `storage` is too small.
@@ -68,170 +104,253 @@ impl<'a, L: Lanes> Jumps<'a, L> {
         longest: L::Real,
         storage: &'a mut [L],
     ) -> Option<Self> {
-        let (vectors, matrices) = storage.get_mut(..Self::room(states))?.split_at_mut_checked(2 * states)?;
-        let mut max_rate = L::zero();
+        let square = states * states;
+        let (work, rest) = storage.get_mut(..Self::room(states))?.split_at_mut_checked(3 * square)?;
+        let (series, tables) = rest.split_at_mut_checked(terms(states) * square)?;
+        let mut fastest = L::zero();
         for from in 0..states {
-            let row = part_mut(matrices, from * states, states);
-            for (to, entry) in row.iter_mut().enumerate() {
-                *entry = if to == from { L::zero() } else { rate(from, to) };
+            let mut leaving = L::zero();
+            for to in (0..states).filter(|&to| to != from) {
+                put(work, to * states + from, rate(from, to));
+                leaving += at(work, to * states + from);
             }
-            let leaving = total(row);
-            put(row, from, -leaving);
-            max_rate = max_rate.max(leaving);
+            put(work, from * states + from, -leaving);
+            fastest = fastest.max(leaving);
         }
-        for from in 0..states {
-            let row = part_mut(matrices, from * states, states);
-            put(row, from, at(row, from) + max_rate);
-            scale(row, max_rate.pseudo_inverse());
-        }
-        let mut jumps = Self { states, max_rate, longest, levels: 0, matrices, vectors };
-        while jumps.levels < LEVELS && L::any(jumps.is_long(jumps.levels.saturating_sub(1))) {
+        let (unit, scale) = (L::splat(longest), longest.pseudo_inverse());
+        let mut jumps = Self { scale, unit, series, tables, work, ..Self::equal(states, L::zero()) };
+        loop {
+            let long = L::of(SHORT).below(fastest * jumps.unit);
+            if !L::any(long) || jumps.levels == LEVELS {
+                jumps.unit = L::select(long, L::splat(L::Real::NAN), jumps.unit);
+                break;
+            }
+            jumps.unit = L::select(long, jumps.unit * L::of(1.0 / (TOP_DIGIT + 1) as f64), jumps.unit);
+            jumps.depth = L::select(long, jumps.depth + L::one(), jumps.depth);
             jumps.levels += 1;
         }
+        jumps.fill_series()?;
         for level in (0..jumps.levels).rev() {
-            jumps.fill(level);
+            jumps.fill_level(level)?;
         }
-        jumps.max_rate = L::select(jumps.is_long(LEVELS - 1), L::splat(L::Real::NAN), max_rate);
         Some(jumps)
     }
 
     /// Turns the message of a child into its message to the parent, at this distance.
     #[cfg_attr(optimised, inline(always))]
     pub fn pull_back(&mut self, message: &mut [L], length: L::Real) {
-        self.apply(message, length, false, |_, _| {});
+        self.pull_back_from(message, u64::MAX, length);
+    }
+
+    /// The same for a message that is 0 but for the states with a bit in `support`, as that of a tip is.
+    #[inline(never)]
+    pub(crate) fn pull_back_from(&mut self, message: &mut [L], support: u64, length: L::Real) {
+        if self.series.is_empty() {
+            return L::vectorize(inlined!(|| self.mix(message, self.kept_and_lost(length))));
+        }
+        at_size::<L, _>(
+            self.states,
+            inlined!(|states: usize| {
+                let digits = self.digits(length);
+                let (mut spare, mut pulled) = (message.get_mut(..states)?, self.work.get_mut(..states)?);
+                series(pulled, spare, support, self.series, digits.rest, |_, _| {});
+                for place in digits.places() {
+                    multiply(spare, pulled, matrix(self.tables, states, place));
+                    core::mem::swap(&mut spare, &mut pulled);
+                }
+                if digits.count.is_multiple_of(2) {
+                    copy(spare, pulled);
+                }
+                Some(())
+            }),
+        );
     }
 
     /// Turns the chances of a parent's states into those of its child, at this distance.
-    #[cfg_attr(optimised, inline(always))]
     pub fn push_forward(&mut self, chances: &mut [L], length: L::Real) {
-        self.apply(chances, length, true, |_, _| {});
+        if self.series.is_empty() {
+            return self.mix(chances, self.kept_and_lost(length));
+        }
+        let (states, terms, digits) = (self.states, terms(self.states), self.digits(length));
+        let Some((before, row)) = part_mut(self.work, 0, 2 * states).split_at_mut_checked(states) else {
+            return;
+        };
+        for place in digits.places() {
+            copy(before, chances);
+            for (to, chance) in chances.iter_mut().enumerate() {
+                *chance = dot(before, part(matrix(self.tables, states, place), to * states, states));
+            }
+        }
+        copy(before, chances);
+        for (to, chance) in chances.iter_mut().enumerate() {
+            for (from, entry) in row.iter_mut().enumerate() {
+                *entry = polynomial(part(self.series, (to * states + from) * terms, terms), digits.rest);
+            }
+            *chance = dot(before, row);
+        }
     }
 
-    /// `keep` sees each vector that is multiplied, with the level unless that is in the series. Returns the series' time.
+    /// With equal rates, the share of a vector that an edge keeps, and that which it spreads evenly.
     #[cfg_attr(optimised, inline(always))]
-    fn apply(
-        &mut self,
-        vector: &mut [L],
-        length: L::Real,
-        forward: bool,
-        mut keep: impl FnMut(Option<usize>, &[L]),
-    ) -> L {
-        let (states, mut rest) = (self.states, L::splat(length));
-        if self.matrices.is_empty() {
-            let count = L::splat(L::Real::from_count(states));
-            let (kept, lost) = exp_and_growth(-count * self.max_rate * rest);
-            let spread = -lost * total(vector) / count;
-            for entry in vector {
-                *entry = kept * *entry + spread;
-            }
-            return rest;
+    fn kept_and_lost(&self, length: L::Real) -> (L, L) {
+        let (kept, growth) =
+            exp_and_growth(-L::splat(L::Real::from_count(self.states)) * self.rate * L::splat(length));
+        (kept, -growth)
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn mix(&self, vector: &mut [L], (kept, lost): (L, L)) {
+        let spread = lost * total(vector) / L::splat(L::Real::from_count(self.states));
+        for entry in vector {
+            *entry = kept * *entry + spread;
         }
+    }
+
+    /// Which lanes have this level.
+    #[cfg_attr(optimised, inline(always))]
+    fn has(&self, level: usize) -> L::Mask {
+        L::splat(L::Real::from_count(level)).below(self.depth)
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn digits(&self, length: L::Real) -> Digits<L> {
+        let mut fraction = length * self.scale;
+        let mut digits = Digits { places: [0; LEVELS], count: 0, rest: L::splat(fraction) };
+        let mut whole = 0;
         for level in 0..self.levels {
-            // A lane uses only the levels that it would have alone, so that it gets the same bits.
-            let span = L::select(
-                self.is_long(level.saturating_sub(1)),
-                self.span(level),
-                L::splat(L::Real::INFINITY),
-            );
-            let digit = span.at_most(rest);
-            if L::any(digit) {
-                keep(Some(level), vector);
-                let matrix = part(self.matrices, (level + 1) * states * states, states * states);
-                multiply(part_mut(self.vectors, 0, states), matrix, vector, forward);
-                for (entry, &product) in vector.iter_mut().zip(&*self.vectors) {
-                    *entry = L::select(digit, product, *entry);
-                }
-                rest = L::select(digit, rest - span, rest);
+            // Many digits are split off at once, since a conversion takes long to wait for.
+            let (later, all) =
+                (DIGIT_BITS * (SPLIT_OFF - 1 - level % SPLIT_OFF), 1 << (DIGIT_BITS * SPLIT_OFF));
+            if level.is_multiple_of(SPLIT_OFF) {
+                fraction *= L::Real::from_count(all);
+                whole = fraction.to_count().min(all - 1);
+                fraction -= L::Real::from_count(whole);
+            }
+            let (digit, unit) = (whole >> later & TOP_DIGIT, 1 << later);
+            let rest = (L::Real::from_count(whole & (unit - 1)) + fraction) / L::Real::from_count(unit);
+            digits.rest = L::select(self.has(level), L::splat(rest), digits.rest);
+            put(&mut digits.places, digits.count, (level * TOP_DIGIT + digit).wrapping_sub(1) as u8);
+            digits.count += usize::from(digit > 0);
+        }
+        digits
+    }
+
+    /// Makes the series from Q, transposed, which begins the `work`.
+    #[cfg_attr(optimised, inline(always))]
+    fn fill_series(&mut self) -> Option<()> {
+        let (states, square, terms) = (self.states, self.states * self.states, terms(self.states));
+        let (generator, rest) = self.work.split_at_mut_checked(square)?;
+        let (mut power, mut next) = rest.split_at_mut_checked(square)?;
+        for (entry, (own, power)) in generator.iter_mut().zip(&mut *power).enumerate() {
+            *own *= self.unit;
+            *power = *own;
+            put(self.series, entry * terms, L::zero());
+        }
+        (0..states).for_each(|state| put(self.series, state * (states + 1) * terms, L::one()));
+        for term in 1..terms {
+            if term > 1 {
+                multiply_matrices(states, next, power, generator);
+                core::mem::swap(&mut power, &mut next);
+            }
+            let share = L::splat(L::Real::one() / L::Real::from_count(term));
+            for (entry, own) in power.iter_mut().enumerate() {
+                *own *= share;
+                put(self.series, entry * terms + term, *own);
             }
         }
-        let chances = part(self.matrices, 0, states * states);
-        series(vector, chances, self.max_rate * rest, forward, self.vectors, |vector| keep(None, vector));
-        rest
+        Some(())
     }
 
-    /// The time of one level.
+    /// Makes the matrices of a level. The first comes from those of the next level, or else from the series.
     #[cfg_attr(optimised, inline(always))]
-    fn span(&self, level: usize) -> L {
-        let (high, low) =
-            (L::Real::from_count(1 << (level / 2)), L::Real::from_count(1 << level.div_ceil(2)));
-        L::splat(self.longest / (high * low))
-    }
-
-    #[cfg_attr(optimised, inline(always))]
-    fn is_long(&self, level: usize) -> L::Mask {
-        L::of(SHORT).below(self.max_rate * self.span(level))
-    }
-
-    /// Makes the matrix of a level: by the series if its time is short, else by squaring the next.
-    #[cfg_attr(optimised, inline(always))]
-    fn fill(&mut self, level: usize) {
-        let (states, square) = (self.states, self.states * self.states);
-        let (long, expected) = (self.is_long(level), self.max_rate * self.span(level));
-        let Some((earlier, finer)) = self.matrices.split_at_mut_checked((level + 2) * square) else { return };
-        let Some((coarser, own)) = earlier.split_at_mut_checked((level + 1) * square) else { return };
+    fn fill_level(&mut self, level: usize) -> Option<()> {
+        let (states, square, terms) = (self.states, self.states * self.states, terms(self.states));
+        let (has, has_finer) = (self.has(level), self.has(level + 1));
+        let (own, finer) =
+            self.tables.get_mut(level * TOP_DIGIT * square..)?.split_at_mut_checked(TOP_DIGIT * square)?;
+        let first = part_mut(own, 0, square);
+        if level + 1 < self.levels {
+            multiply_matrices(states, first, matrix(finer, states, TOP_DIGIT - 1), matrix(finer, states, 0));
+        }
         for from in 0..states {
-            let row = part_mut(own, from * states, states);
-            row.fill(L::zero());
-            put(row, from, L::one());
-            if L::any(expected.at_most(L::of(SHORT))) {
-                series(row, part(coarser, 0, square), expected, true, self.vectors, |_| {});
+            let mut sum = L::zero();
+            for to in 0..states {
+                let entry = to * states + from;
+                let coefficients = part(self.series, entry * terms, terms);
+                let last = L::select(has, polynomial(coefficients, L::one()), at(coefficients, 0));
+                put(first, entry, L::select(has_finer, at(first, entry), last));
+                sum += at(first, entry);
             }
-            // The last level has no finer one. A lane that is long there ends as NaN.
-            if L::any(long) && level + 1 < LEVELS {
-                let squared = part_mut(self.vectors, 0, states);
-                multiply(squared, part(finer, 0, square), part(finer, from * states, states), true);
-                // Rounding must not compound, as it would if a row's sum were squared again and again.
-                scale(squared, L::one() / total(squared));
-                for (entry, &squared) in row.iter_mut().zip(&*squared) {
-                    *entry = L::select(long, squared, *entry);
-                }
+            // Rounding must not compound, as it would if a sum of chances were raised to power after power.
+            let inverse = L::one() / sum;
+            for to in 0..states {
+                put(first, to * states + from, at(first, to * states + from) * inverse);
             }
         }
+        for place in 1..TOP_DIGIT {
+            let (earlier, next) = own.split_at_mut_checked(place * square)?;
+            multiply_matrices(states, next, matrix(earlier, states, place - 1), matrix(earlier, states, 0));
+        }
+        Some(())
     }
 }
 
-/// However short the time, a series has terms enough to pass through every state.
+/// One of many `matrices`.
 #[cfg_attr(optimised, inline(always))]
-fn terms(states: usize) -> usize {
-    states.max(7)
+fn matrix<L>(matrices: &[L], states: usize, place: usize) -> &[L] {
+    part(matrices, place * states * states, states * states)
 }
 
-/// Averages `vector` over a Poisson number of jumps by `chances`, of which a few are `expected`.
+/// The states that have a bit in `support`.
+#[cfg_attr(optimised, inline(always))]
+fn members(support: u64, states: usize) -> impl Iterator<Item = usize> {
+    let mut left = support;
+    core::iter::from_fn(inlined!(move || {
+        let state = left.trailing_zeros() as usize;
+        left &= left.wrapping_sub(1);
+        (state < states).then_some(state)
+    }))
+}
+
+/// `pulled` = P `message`, over the `rest` of a length. `keep` sees each entry of P that is used.
 #[cfg_attr(optimised, inline(always))]
 fn series<L: Lanes>(
-    vector: &mut [L],
-    chances: &[L],
-    expected: L,
-    forward: bool,
-    scratch: &mut [L],
-    mut keep: impl FnMut(&[L]),
+    pulled: &mut [L],
+    message: &[L],
+    support: u64,
+    coefficients: &[L],
+    rest: L,
+    mut keep: impl FnMut(usize, L),
 ) {
-    let states = vector.len();
-    let Some((product, start)) = scratch.split_at_mut_checked(states) else { return };
-    copy(start, vector);
-    for jumps in (1..=terms(states)).rev() {
-        keep(vector);
-        multiply(product, chances, vector, forward);
-        let weight = expected * L::splat(L::Real::one() / L::Real::from_count(jumps));
-        for ((entry, &start), &product) in vector.iter_mut().zip(&*start).zip(&*product) {
-            *entry = start + weight * product;
+    let (states, terms) = (pulled.len(), terms(pulled.len()));
+    pulled.fill(L::zero());
+    for to in members(support, states) {
+        let Some(row) = coefficients.get(to * states * terms..).and_then(|rest| rest.get(..states * terms))
+        else {
+            return;
+        };
+        let below = at(message, to);
+        for (from, sum) in pulled.iter_mut().enumerate() {
+            let chance = polynomial(part(row, from * terms, terms), rest);
+            keep(to * states + from, chance);
+            *sum += chance * below;
         }
     }
-    scale(vector, exp_and_growth(-expected).0);
 }
 
-/// `product` = `matrix` `vector`; or, `forward`, with the matrix transposed.
 #[cfg_attr(optimised, inline(always))]
-fn multiply<L: Lanes>(product: &mut [L], matrix: &[L], vector: &[L], forward: bool) {
-    let states = vector.len();
-    if forward {
-        product.fill(L::zero());
+fn polynomial<L: Lanes>(coefficients: &[L], x: L) -> L {
+    let Some((first, later)) = coefficients.split_first_chunk::<LEAST_TERMS>() else {
+        return L::splat(L::Real::NAN);
+    };
+    // In pairs of terms that do not wait for each other.
+    let (square, fourth) = (x * x, (x * x) * (x * x));
+    let low = (first[0] + x * first[1]) + square * (first[2] + x * first[3]);
+    let mut high = (first[4] + x * first[5]) + square * (first[6] + x * first[7]);
+    let mut power = fourth;
+    for &coefficient in later {
+        high += power * coefficient;
+        power *= x;
     }
-    for (from, row) in matrix.chunks(states.max(1)).enumerate() {
-        if forward {
-            add_scaled(product, at(vector, from), row);
-        } else {
-            put(product, from, dot(row, vector));
-        }
-    }
+    low + fourth * high
 }

@@ -7,7 +7,7 @@ use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
 use crate::bffg::Jumps;
 use crate::infer::LaneDensity;
-use crate::math::slices::{at, copy, part, part_mut, scale, total};
+use crate::math::slices::{at, copy, part_mut, scale, total};
 use crate::math::{Lanes, Product, Real, Sum, exp_and_growth};
 use crate::tree::{Branch, Merge, Plan, Prune};
 use crate::{Error, Result};
@@ -116,27 +116,29 @@ impl<'a, T: Real> CharacterLikelihood<'a, T> {
         Ok(Self { model, data, slots: Merge::slots(merges), longest })
     }
 
-    /// The log-likelihood, the edges, and the message at the root. `keep` sees the message at the
-    /// foot of each branch that has a length.
-    #[cfg_attr(optimised, inline(always))]
+    /// The log-likelihood, the edges, and the message at the root. While `kept` has room, it gets the
+    /// message of each merge, in the order in which they are pulled back.
+    #[inline(never)]
     fn prune<'s, L: Lanes<Real = T>>(
         &self,
         values: &[L],
         scratch: &'s mut [L],
-        keep: impl FnMut(usize, &[L]),
+        kept: &mut [L],
     ) -> Option<(L, Jumps<'s, L>, &'s mut [L])> {
         let states = usize::from(self.model.states);
         let (sides, rest) = scratch.split_at_mut_checked(2 * states)?;
         let (slots, storage) = rest.split_at_mut_checked(self.slots * states)?;
-        let jumps = self.model.jumps(values, self.longest, storage)?;
-        let (sets, scales, log_scales) = (self.data.sets, Product::new(), Sum::new());
-        let mut pruner =
-            Pruner { jumps, states, sets, sides, slots, in_logs: 0, turn: 0, scales, log_scales, keep };
-        let top = self.data.plan.prune(&mut pruner)?;
-        pruner.leave_logs(top);
-        let top = part_mut(pruner.sides, top.place, states);
-        let mean = total(top) / L::splat(T::from_count(states));
-        Some((pruner.log_scales.plus(mean.map(Real::ln) + pruner.scales.ln()), pruner.jumps, top))
+        L::vectorize(inlined!(move || {
+            let jumps = self.model.jumps(values, self.longest, storage)?;
+            let (sets, scales, log_scales) = (self.data.sets, Product::new(), Sum::new());
+            let mut pruner =
+                Pruner { jumps, states, sets, sides, slots, in_logs: 0, turn: 0, scales, log_scales, kept };
+            let top = self.data.plan.prune(&mut pruner)?;
+            pruner.leave_logs(top);
+            let top = part_mut(pruner.sides, top.place, states);
+            let mean = total(top) / L::splat(T::from_count(states));
+            Some((pruner.log_scales.plus(mean.map(Real::ln) + pruner.scales.ln()), pruner.jumps, top))
+        }))
     }
 }
 
@@ -154,7 +156,7 @@ impl<T: Real> LaneDensity<T> for CharacterLikelihood<'_, T> {
         let density = if self.data.sets.is_empty() {
             L::zero()
         } else {
-            self.prune(values, scratch, |_, _| {}).map_or(L::splat(T::NAN), |(density, ..)| density)
+            self.prune(values, scratch, &mut []).map_or(L::splat(T::NAN), |(density, ..)| density)
         };
         unless_negative(values, density)
     }
@@ -163,10 +165,11 @@ impl<T: Real> LaneDensity<T> for CharacterLikelihood<'_, T> {
         Some(self.descent_room())
     }
 
-    fn scalar_gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
-        gradient.fill(T::zero());
+    #[cfg_attr(optimised, inline(always))]
+    fn gradient<L: Lanes<Real = T>>(&self, values: &[L], gradient: &mut [L], scratch: &mut [L]) -> Option<L> {
+        gradient.fill(L::zero());
         let density =
-            if self.data.sets.is_empty() { T::zero() } else { self.descend(values, gradient, scratch)? };
+            if self.data.sets.is_empty() { L::zero() } else { self.descend(values, gradient, scratch)? };
         Some(unless_negative(values, density))
     }
 }
@@ -179,8 +182,16 @@ fn unless_negative<L: Lanes>(rates: &[L], mut density: L) -> L {
     density
 }
 
-struct Pruner<'a, 'd, L: Lanes, K> {
-    keep: K,
+/// Writes the message of an observation that may be any state of `set`.
+#[cfg_attr(optimised, inline(always))]
+fn indicate<L: Lanes>(message: &mut [L], set: u64) {
+    for (state, entry) in message.iter_mut().enumerate() {
+        *entry = L::splat(L::Real::from_count((set.wrapping_shr(state as u32) & 1) as usize));
+    }
+}
+
+struct Pruner<'a, 'd, L: Lanes> {
+    kept: &'d mut [L],
     jumps: Jumps<'a, L>,
     states: usize,
     sets: &'d [u64],
@@ -205,7 +216,7 @@ struct Side {
     in_logs: bool,
 }
 
-impl<L: Lanes, K: FnMut(usize, &[L])> Pruner<'_, '_, L, K> {
+impl<L: Lanes> Pruner<'_, '_, L> {
     #[cfg_attr(optimised, inline(always))]
     fn next_side(&mut self, in_logs: bool) -> Side {
         self.turn = self.states - self.turn;
@@ -228,17 +239,6 @@ impl<L: Lanes, K: FnMut(usize, &[L])> Pruner<'_, '_, L, K> {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn pull_back(&mut self, side: Side, branch: Branch<L::Real>) -> Side {
-        if !(branch.length > L::Real::zero()) {
-            return self.enter_logs(side);
-        }
-        self.leave_logs(side);
-        (self.keep)(branch.index, part(self.sides, side.place, self.states));
-        self.jumps.pull_back(part_mut(self.sides, side.place, self.states), branch.length);
-        Side { in_logs: false, ..side }
-    }
-
-    #[cfg_attr(optimised, inline(always))]
     fn enter_logs(&mut self, side: Side) -> Side {
         for entry in part_mut(self.sides, side.place, if side.in_logs { 0 } else { self.states }) {
             *entry = entry.map(Real::ln);
@@ -247,23 +247,33 @@ impl<L: Lanes, K: FnMut(usize, &[L])> Pruner<'_, '_, L, K> {
     }
 }
 
-impl<L: Lanes, K: FnMut(usize, &[L])> Prune<L::Real> for Pruner<'_, '_, L, K> {
+impl<L: Lanes> Prune<L::Real> for Pruner<'_, '_, L> {
     type Message = Side;
 
     #[cfg_attr(optimised, inline(always))]
     fn observation(&mut self, branch: Branch<L::Real>) -> Option<Side> {
         let (set, side) = (*self.sets.split_off_first()?, self.next_side(false));
-        for (state, entry) in part_mut(self.sides, side.place, self.states).iter_mut().enumerate() {
-            *entry = if set >> state & 1 == 1 { L::one() } else { L::zero() };
+        let message = part_mut(self.sides, side.place, self.states);
+        indicate(message, set);
+        if branch.length > L::Real::zero() {
+            self.jumps.pull_back_from(message, set, branch.length);
         }
-        Some(self.pull_back(side, branch))
+        Some(side)
     }
 
     #[cfg_attr(optimised, inline(always))]
     fn subtree(&mut self, slot: usize, branch: Branch<L::Real>) -> Option<Side> {
         let side = self.next_side(self.in_logs.checked_shr(slot as u32)? & 1 == 1);
         copy(part_mut(self.sides, side.place, self.states), self.slots.get(slot * self.states..)?);
-        Some(self.pull_back(side, branch))
+        let kept = self.kept.split_off_mut(..self.states).unwrap_or_default();
+        if !(branch.length > L::Real::zero()) {
+            return Some(self.enter_logs(side));
+        }
+        self.leave_logs(side);
+        let message = part_mut(self.sides, side.place, self.states);
+        copy(kept, message);
+        self.jumps.pull_back(message, branch.length);
+        Some(Side { in_logs: false, ..side })
     }
 
     #[cfg_attr(optimised, inline(always))]
