@@ -74,6 +74,20 @@ impl Conditions {
         Ok(Self { axes, two_loci, exposure: context.exposure, all })
     }
 
+    /// Some `tracks` of one `condition`, as if they were all.
+    pub(crate) fn only(&self, condition: &Condition, tracks: &[Track]) -> Self {
+        let Condition { label, file, length, frame_seconds, .. } = condition;
+        let alone = Condition {
+            label: label.clone(),
+            file: file.clone(),
+            tracks: tracks.to_vec(),
+            unlinked: 0,
+            length: length.clone(),
+            frame_seconds: *frame_seconds,
+        };
+        Self { axes: self.axes.clone(), all: vec![alone], ..*self }
+    }
+
     pub(crate) fn tracks(&self) -> impl Iterator<Item = &Track> + Clone {
         self.all.iter().flat_map(|condition| &condition.tracks)
     }

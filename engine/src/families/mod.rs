@@ -26,7 +26,7 @@ pub(crate) use family::{Dataset, Family, Kind, Setup, in_precision};
 pub(crate) use graph::{Cells, Layout, StateGraph};
 pub(crate) use observed::Density;
 pub(crate) use problem::{
-    Computed, Confounded, Precision, Problem, Regression, Smoother, Surface, impossible, widen,
+    Computed, Confounded, Part, Precision, Problem, Regression, Smoother, Surface, impossible, widen,
 };
 pub use simulated::Simulated;
 

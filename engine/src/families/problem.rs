@@ -52,6 +52,11 @@ pub(crate) trait Problem: Computed<f32> + Computed<f64> + Any + Debug + Send + S
     /// The places that have hidden states.
     fn graph(&self) -> StateGraph;
 
+    /// The smaller problems whose log-likelihoods add up to its own, if it has such, and no tie joins them.
+    fn parts(&self) -> Option<Vec<Part>> {
+        None
+    }
+
     /// The free parameters that only act together with others, so that any value of one fits as well.
     fn confounded(&self) -> Confounded {
         Confounded::default()
@@ -81,6 +86,14 @@ pub(crate) trait Problem: Computed<f32> + Computed<f64> + Any + Debug + Send + S
     fn comparison_offset(&self) -> Option<(f64, String)> {
         None
     }
+}
+
+/// Some of a problem's data, as a problem of their own. Its parameters keep their names, and its
+/// derived quantities their order.
+pub(crate) struct Part {
+    pub(crate) problem: Box<dyn Problem>,
+    /// Where each of its values is among those of the whole.
+    pub(crate) indices: Vec<usize>,
 }
 
 /// The indices of parameters that the data cannot tell apart.

@@ -59,30 +59,18 @@ pub(super) fn run<T: Precision>(context: &Context<'_>) -> Result<EachTrack> {
         ));
     }
     let (requests, conditions) = (Requests::parse(&context.fix, &context.prior)?, Conditions::read(context)?);
-    let only = |condition: &Condition, tracks: &[Track]| {
-        let Condition { label, file, length, frame_seconds, .. } = condition;
-        let alone = Condition {
-            label: label.clone(),
-            file: file.clone(),
-            tracks: tracks.to_vec(),
-            unlinked: 0,
-            length: length.clone(),
-            frame_seconds: *frame_seconds,
-        };
-        Conditions { axes: conditions.axes.clone(), all: vec![alone], ..conditions }
-    };
     // Mistakes in the options and the files show here, once, and not as a failure of every track.
     let whole = TrackProblem::new(conditions.clone(), 1, context, &Requests::default())?;
     if !context.offset {
         whole.check_centres()?;
     }
-    let first = only(&conditions.all[0], &conditions.all[0].tracks);
+    let first = conditions.only(&conditions.all[0], &conditions.all[0].tracks);
     let whole: &dyn Problem = &TrackProblem::new(first, 1, context, &requests)?;
     let free = whole.parameters().free_names().count();
     whole.arranged::<T>()?;
 
     let of_track = |(condition, track): (&Condition, &Track)| {
-        let alone = only(condition, std::slice::from_ref(track));
+        let alone = conditions.only(condition, std::slice::from_ref(track));
         let fitted = TrackProblem::screened(alone, context, &requests).and_then(|problem| {
             if problem.cells() <= free {
                 return Err(Error::input("too short", ""));

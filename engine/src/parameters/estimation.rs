@@ -136,13 +136,6 @@ impl ParameterTable {
         self.set_aside(both.filter(|&index| self.is_free(index) && self.sharing(index).len() == 1).collect())
     }
 
-    /// The same for all that are free but not `kept`.
-    pub(crate) fn set_aside_all_but(&mut self, kept: &[usize]) {
-        self.set_aside(
-            (0..self.count()).filter(|index| self.is_free(*index) && !kept.contains(index)).collect(),
-        );
-    }
-
     fn set_aside(&mut self, indices: Vec<usize>) -> Vec<usize> {
         for &index in &indices {
             self.elements[index].setting = Setting::Fixed(self.elements[index].origin);

@@ -4,6 +4,7 @@ mod centring;
 mod estimation;
 mod lookup;
 mod nesting;
+mod part;
 mod priors;
 mod rates;
 mod space;

@@ -208,7 +208,7 @@ impl TrackModel {
 
     /// Whether all axes have one covariance.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn axes_are_alike(&self) -> bool {
+    pub fn axes_are_alike(&self) -> bool {
         self.curve_shape.max(self.noise_shape) == Shape::Shared
     }
 

@@ -4,6 +4,7 @@ mod arranged;
 mod derived;
 mod family;
 mod nodes;
+mod parts;
 mod specification;
 mod spectrum;
 
@@ -20,8 +21,8 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::observed::{Normal, Observed, Units, check_twins, depth_range, noiseless_columns};
 use crate::families::{
-    Arranged, Computed, Confounded, Density, Derived, Problem, Regression, Smoother, StateGraph, Surface,
-    guiding,
+    Arranged, Computed, Confounded, Density, Derived, Part, Problem, Regression, Smoother, StateGraph,
+    Surface, guiding,
 };
 use crate::lanes::Float;
 use crate::parameters::{ParameterTable, Requests};
@@ -179,6 +180,11 @@ impl Problem for TraitProblem {
 
     fn graph(&self) -> StateGraph {
         self.observed.graph()
+    }
+
+    fn parts(&self) -> Option<Vec<Part>> {
+        let is_divisible = self.model.columns > 1 && !self.model.is_correlated();
+        is_divisible.then(|| (0..self.model.columns.into()).map(|column| self.of_column(column)).collect())?
     }
 
     /// With all observations at one depth, only the mean there can be told.

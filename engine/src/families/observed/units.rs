@@ -51,6 +51,11 @@ impl Units {
         Self { origins, spreads, centres: vec![0.0; predictors.len()], predictors, depth, time }
     }
 
+    /// Those of one `column` alone.
+    pub(crate) fn of_column(&self, column: usize) -> Self {
+        Self { origins: vec![self.origins[column]], spreads: vec![self.spreads[column]], ..self.clone() }
+    }
+
     /// Measures each predictor that is far from 0 from its mean, if `allows` that, given its index
     /// and its mean. Returns whether any has moved.
     pub(crate) fn centre(&mut self, mut allows: impl FnMut(usize, f64) -> bool) -> bool {

@@ -11,6 +11,7 @@ use rootward_core::track::Term;
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
+use super::occupancy::track_shares;
 use super::{Motionless, TrackProblem};
 use crate::error::Result;
 use crate::families::impossible;
@@ -51,11 +52,11 @@ pub(crate) struct Membership {
     pub(crate) probabilities: Vec<f64>,
 }
 
-/// One track under each population.
+/// Every track in the order of the files, under each population in turn.
+#[derive(Default)]
 pub(super) struct Classification {
     pub(super) probabilities: Vec<f64>,
-    /// Its normal scores; none if it has no increment.
-    scores: Vec<f64>,
+    terms: Vec<Term<f64>>,
 }
 
 impl TrackProblem {
@@ -63,23 +64,25 @@ impl TrackProblem {
     pub(crate) fn findings(&self, values: &[f64]) -> Result<Findings> {
         let (model, available) = (&self.model, values.len() / self.model.values());
         let count = available.min(MOST_POINTS.0).min((MOST_POINTS.1 / self.packed.work().max(1)).max(4));
+        let populations = usize::from(model.populations);
         let at_point = |index: usize| {
-            self.classify(&values[index * available / count * model.values()..][..model.values()])
+            let own =
+                self.classify(&values[index * available / count * model.values()..][..model.values()])?;
+            let tracks = own.terms.iter().filter(|term| term.freedom > 0).count() / populations;
+            Ok((own.squares_about_the_mean(tracks), tracks, own.probabilities))
         };
-        let all: Vec<Vec<Classification>> =
-            (0..count).into_par_iter().map(at_point).collect::<Result<_>>()?;
+        let all: Vec<_> = (0..count).into_par_iter().map(at_point).collect::<Result<_>>()?;
 
-        let tracks = all[0].iter().filter(|class| !class.scores.is_empty()).count();
-        let squares =
-            all.iter().map(|classes| squares_about_the_mean(classes, tracks)).sum::<f64>() / count as f64;
+        let (squares, tracks) =
+            (all.iter().map(|(squares, ..)| squares).sum::<f64>() / count as f64, all[0].1);
         let (dispersion, p_value) = match tracks {
             0 | 1 => (f64::NAN, f64::NAN),
             _ => (squares / (tracks - 1) as f64, chi_squared_tail(squares, tracks - 1)),
         };
         let members = self.conditions.tracks_by_condition().enumerate().filter(|_| model.populations > 1);
         let membership = members.map(|(index, (condition, track))| {
-            let sum = |own: usize| all.iter().map(|classes| classes[index].probabilities[own]).sum::<f64>();
-            let probabilities = (0..model.populations.into()).map(|own| sum(own) / count as f64).collect();
+            let sum = |own: usize| all.iter().map(|(.., all)| all[index * populations + own]).sum::<f64>();
+            let probabilities = (0..populations).map(|own| sum(own) / count as f64).collect();
             Membership { condition: condition.label.clone(), track: track.id.clone(), probabilities }
         });
         Ok(Findings {
@@ -108,35 +111,35 @@ impl TrackProblem {
         Ok(terms)
     }
 
-    /// Of every track, in the order of the files.
-    pub(super) fn classify(&self, values: &[f64]) -> Result<Vec<Classification>> {
-        let mut all = Vec::new();
+    pub(super) fn classify(&self, values: &[f64]) -> Result<Classification> {
+        let mut all = Classification::default();
         for condition in 0..self.conditions.all.len() {
-            for terms in self.terms(values, condition)?.chunks(self.model.populations.into()) {
-                let weigh = |(population, term): (usize, &Term<f64>)| {
-                    term.log_density + Real::ln(self.model.fraction(values, condition, population))
-                };
-                let mut probabilities: Vec<f64> = terms.iter().enumerate().map(weigh).collect();
-                to_weights(&mut probabilities);
-                if probabilities.iter().any(|probability| probability.is_nan()) {
-                    return Err(impossible());
-                }
-                let score = |term: &Term<f64>| {
-                    -normal_quantile(chi_squared_tail(term.squares, term.freedom).clamp(1e-15, 1.0 - 1e-15))
-                };
-                let scores = terms.iter().filter(|term| term.freedom > 0).map(score).collect();
-                all.push(Classification { probabilities, scores });
-            }
+            let logs = Vec::from_iter(track_shares(&self.model, values, condition).into_iter().map(Real::ln));
+            let terms = self.terms(values, condition)?;
+            all.probabilities
+                .extend(terms.iter().zip(logs.iter().cycle()).map(|(term, log)| term.log_density + log));
+            all.terms.extend(terms);
         }
-        Ok(all)
+        all.probabilities.chunks_mut(self.model.populations.into()).for_each(to_weights);
+        if all.probabilities.iter().any(|probability| probability.is_nan()) {
+            Err(impossible())
+        } else {
+            Ok(all)
+        }
     }
 }
 
-/// Of the scores of so many `tracks`, each weighted over the populations that it may belong to.
-fn squares_about_the_mean(classes: &[Classification], tracks: usize) -> f64 {
-    let weighted = || classes.iter().flat_map(|class| class.probabilities.iter().zip(&class.scores));
-    let mean = weighted().map(|(weight, score)| weight * score).sum::<f64>() / tracks as f64;
-    weighted().map(|(weight, score)| weight * (score - mean) * (score - mean)).sum()
+impl Classification {
+    /// Of the normal scores of the `tracks` that have an increment, each weighted over the populations.
+    fn squares_about_the_mean(&self, tracks: usize) -> f64 {
+        let score = |term: &Term<f64>| {
+            -normal_quantile(chi_squared_tail(term.squares, term.freedom).clamp(1e-15, 1.0 - 1e-15))
+        };
+        let scored = self.probabilities.iter().zip(&self.terms).filter(|(_, term)| term.freedom > 0);
+        let weighted = Vec::from_iter(scored.map(|(weight, term)| (weight, score(term))));
+        let mean = weighted.iter().map(|&(weight, score)| weight * score).sum::<f64>() / tracks as f64;
+        weighted.iter().map(|&(weight, score)| weight * (score - mean) * (score - mean)).sum()
+    }
 }
 
 /// The probability that a chi-squared variable exceeds `value`.

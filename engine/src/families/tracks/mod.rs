@@ -13,6 +13,8 @@ mod simulation;
 mod smoothing;
 mod specification;
 mod suitability;
+#[cfg(test)]
+mod tests;
 
 use empirical::Sizes;
 pub(crate) use family::Tracks;
@@ -21,13 +23,14 @@ pub(crate) use motionless::Motionless;
 pub(crate) use packed::{LONGEST_FILLED, Packed};
 use rootward_core::model::Model;
 use rootward_core::model::tracks::{CurveKind, TrackModel};
+use smoothing::TrackSmoother;
 pub(crate) use specification::track_model;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::conditions::{Condition, Conditions};
 use crate::families::{
-    Arranged, Arrangement, Computed, Derived, Layout, Problem, Smoother, StateGraph, Surface,
+    Arranged, Arrangement, Computed, Derived, Layout, Part, Problem, Smoother, StateGraph, Surface,
 };
 use crate::lanes::Float;
 use crate::parameters::{ParameterTable, Requests};
@@ -103,11 +106,21 @@ impl TrackProblem {
             let first = |population| model.curve(condition, population, 0).start;
             (1..populations.into()).for_each(|next| parameters.keep_above(first(next), first(next - 1)));
         }
-        let origins = if model.has_mean { sizes.centres.clone() } else { vec![0.0; conditions.axes.len()] };
-        let packed =
-            Packed::new(&conditions, exposure, model.has_stationary_positions().then_some(&origins))?;
+        let packed = pack(&model, &conditions, exposure, &sizes)?;
         let (name, motionless) = (context.model_name().into(), Motionless::default());
         Ok(Self { name, model, conditions, exposure, parameters, sizes, packed, motionless })
+    }
+
+    fn of_condition(&self, index: usize) -> Option<Part> {
+        let (model, condition) = (TrackModel { conditions: 1, ..self.model }, &self.conditions.all[index]);
+        let indices = Vec::from_iter(index * model.values()..(index + 1) * model.values());
+        let (conditions, sizes) = (self.conditions.only(condition, &condition.tracks), self.sizes.clone());
+        let declared = specification::declare(&model, &conditions, &sizes);
+        let parameters = self.parameters.part(&indices, declared, &conditions.axes)?;
+        let (name, exposure, motionless) = (self.name.clone(), self.exposure, Motionless::default());
+        let packed = pack(&model, &conditions, exposure, &sizes).ok()?;
+        let problem = Self { name, model, conditions, exposure, parameters, sizes, packed, motionless };
+        Some(Part { problem: Box::new(problem), indices })
     }
 
     /// The MSD that the camera records of one population at the core's `values`, summed over the axes.
@@ -134,6 +147,11 @@ impl TrackProblem {
     }
 }
 
+fn pack(model: &TrackModel, conditions: &Conditions, exposure: f64, sizes: &Sizes) -> Result<Packed<f64>> {
+    let origins = if model.has_mean { sizes.centres.clone() } else { vec![0.0; conditions.axes.len()] };
+    Packed::new(conditions, exposure, model.has_stationary_positions().then_some(&origins))
+}
+
 impl<T: Float> Computed<T> for TrackProblem {
     fn arrangement(&self) -> Result<Arranged<T>> {
         if let Some(empty) = self.packed.sources.iter().position(Vec::is_empty) {
@@ -147,7 +165,7 @@ impl<T: Float> Computed<T> for TrackProblem {
     }
 
     fn smoother(&self) -> Result<Box<dyn Smoother<T> + '_>> {
-        Ok(Box::new(self))
+        Ok(Box::new(TrackSmoother::new(self)))
     }
 }
 
@@ -209,6 +227,11 @@ impl Problem for TrackProblem {
         let weights = (0..self.conditions.all.len()).map(|condition| self.weights(points, condition));
         let fractions = self.fractions(&weights.collect::<Result<Vec<_>>>()?, points);
         Ok(fractions.into_iter().chain(self.physical()).collect())
+    }
+
+    fn parts(&self) -> Option<Vec<Part>> {
+        let count = self.conditions.all.len();
+        (count > 1).then(|| (0..count).map(|index| self.of_condition(index)).collect())?
     }
 
     fn traps_chains(&self) -> bool {

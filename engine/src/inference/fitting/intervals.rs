@@ -82,21 +82,13 @@ pub(super) struct Profiles<'a, T: Precision> {
 }
 
 impl<'a, T: Precision> Profiles<'a, T> {
-    /// Of the derived quantities, `only` some places may be wanted.
-    pub(super) fn new(
-        problem: &'a dyn Problem,
-        space: &Space<T>,
-        objective: &'a Objective<'a, T>,
-        only: Option<&[usize]>,
-    ) -> Self {
+    pub(super) fn new(problem: &'a dyn Problem, space: &Space<T>, objective: &'a Objective<'a, T>) -> Self {
         let (derived, confounded) = (problem.derived(), problem.confounded().all);
         let maximised = objective.indices.iter().copied().filter(|_| objective.how == Elimination::Maximise);
         let free = space.free.iter().map(|free| free.index);
         let told = free.chain(maximised).filter(|index| !confounded.contains(index));
         let mut subjects: Vec<_> = told.map(Subject::Parameter).collect();
-        for (place, derived) in
-            derived.iter().enumerate().filter(|(place, _)| only.is_none_or(|only| only.contains(place)))
-        {
+        for (place, derived) in derived.iter().enumerate() {
             if !derived.parameter.is_some_and(|index| subjects.contains(&Subject::Parameter(index))) {
                 subjects.push(Subject::Derived(place));
             }

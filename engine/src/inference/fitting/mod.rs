@@ -13,13 +13,13 @@ pub(crate) use objective::Objective;
 use rayon::prelude::*;
 use rootward_core::Arena;
 use rootward_core::infer::{Candidate, Chart, Optimiser, Search, Target};
-use rootward_core::model::{Model, Quantity};
-use separable::Part;
+use rootward_core::model::Quantity;
+use separable::Separated;
 pub(crate) use singularity::find_singularity;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::families::{Arranged, Density, Precision, Problem, Surface, no_exact_likelihood, widen};
+use crate::families::{Arranged, Density, Part, Precision, Problem, Surface, no_exact_likelihood, widen};
 use crate::parameters::{ParameterTable, Space};
 use crate::text::Named;
 
@@ -51,39 +51,29 @@ pub(crate) fn fit<T: Precision>(
     if arranged.guided().is_some() {
         return Err(no_exact_likelihood());
     }
-    let Some(parts) = separable::split(problem, arranged.model()) else {
-        return fit_part(problem, arranged.model(), None, intervals, context);
+    let Some(separated) = Separated::new(problem) else {
+        return fit_together(problem, arranged, intervals, context);
     };
-    problem.check_bounded(Density::Likelihood)?;
-    let of_part = |part: &Part<'_, T>| {
-        part.with_model(|model| fit_part(problem, model, Some(part), intervals, context))
-    };
+    let of_part =
+        |Part { problem, .. }: &Part| fit(&**problem, &problem.arranged::<T>()?, intervals, context);
     // All are gathered first, so that the error does not depend on the threads.
-    let fits: Vec<_> = parts.par_iter().map(of_part).collect();
-    Ok(separable::join(problem.parameters(), &parts, fits.into_iter().collect::<Result<_>>()?))
+    let fits: Vec<_> = separated.parts.par_iter().map(of_part).collect();
+    Ok(separated.join(problem, fits.into_iter().collect::<Result<_>>()?))
 }
 
-/// Fits the `model` of one `part` of `problem`, or else of the whole.
-fn fit_part<T: Precision>(
+fn fit_together<T: Precision>(
     problem: &dyn Problem,
-    model: Model<'_, T>,
-    part: Option<&Part<'_, T>>,
+    arranged: &Arranged<T>,
     intervals: bool,
     context: &Context<'_>,
 ) -> Result<Fitted> {
-    let mut kept = vec![T::zero(); model.room().0];
-    let (likelihood, mut surface) = (model.likelihood(&mut Arena::new(&mut kept))?, problem.surface());
-    let mut told = problem.parameters().without(&problem.confounded().redundant);
-    if let Some(part) = part {
-        told.set_aside_all_but(&part.free);
-        surface.work /= problem.columns().len();
-    }
+    let mut kept = Vec::new();
+    let (likelihood, surface) = (arranged.likelihood(&mut kept)?, problem.surface());
+    let told = problem.parameters().without(&problem.confounded().redundant);
     let objective = Objective::to_maximise(told, &likelihood, context)?;
     let table = objective.table.without_priors();
     let (space, sizes) = (table.space::<T>()?, table.sizes());
-    if part.is_none() {
-        problem.check_bounded(Density::Likelihood)?;
-    }
+    problem.check_bounded(Density::Likelihood)?;
     let (chart, mut evaluator) = (Chart::new(space.parameters()?, &sizes)?, objective.evaluator());
     let mut storage = vec![T::zero(); Optimiser::room(&chart, evaluator.batch())];
     let mut optimiser = Optimiser::new(chart, evaluator.batch(), &mut Arena::new(&mut storage))?;
@@ -109,7 +99,7 @@ fn fit_part<T: Precision>(
         maxima.iter().for_each(|point| optimiser.climb_from(&mut *evaluator, point));
     }
 
-    let mut profiles = Profiles::new(problem, &space, &objective, part.map(|part| &part.derived[..]));
+    let mut profiles = Profiles::new(problem, &space, &objective);
     profiles.move_to(optimiser.values())?;
     // Profiles also search, which a multimodal likelihood needs; so where they are cheap they are always made.
     let is_profiled = intervals || surface.multimodal && affordable(surface, space.free.len()) > 0;
@@ -122,9 +112,7 @@ fn fit_part<T: Precision>(
         let candidates: Vec<_> = seen
             .iter()
             // With many data, a branch of a profile has a maximum of its own.
-            .filter(|(.., held)| {
-                held.is_none() || part.map_or(problem.may_hide_modes(), |_| surface.has_few_data())
-            })
+            .filter(|(.., held)| held.is_none() || problem.may_hide_modes())
             .map(|&(ref point, log_likelihood, held)| Candidate { point, log_likelihood, held })
             .collect();
         match profiles.profile(&SearchResult { chart, maximum, candidates: &candidates })? {

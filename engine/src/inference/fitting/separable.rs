@@ -1,111 +1,75 @@
-//! Independent traits that share no free parameter, which are fitted one by one.
+//! Problems whose parts share no free parameter, and are fitted one by one.
 
-use rootward_core::model::Model;
-use rootward_core::model::gaussian::{Block, Route, TraitData, TraitModel};
+use std::collections::HashMap;
 
 use super::{Estimate, Fitted};
-use crate::families::{Precision, Problem};
-use crate::parameters::ParameterTable;
-use crate::text::Named;
+use crate::families::{Part, Problem};
 
-/// One trait of several. Its likelihood takes the values of all, and reads only its own.
-pub(super) struct Part<'a, T: Precision> {
-    model: TraitModel,
-    route: Route,
-    block: [Block<T>; 1],
-    /// Of all columns of its block.
-    data: TraitData<'a, T>,
-    /// Its place among those, and their number.
-    place: [usize; 2],
-    /// Of the values that it reads.
-    indices: Vec<usize>,
-    /// Of the free parameters that those follow.
-    pub(super) free: Vec<usize>,
-    /// The places of the derived quantities that they move.
-    pub(super) derived: Vec<usize>,
+/// A problem that has fallen apart.
+pub(super) struct Separated {
+    pub(super) parts: Vec<Part>,
+    /// The name of each derived quantity of the whole, and the part that has it.
+    derived: Vec<(String, usize)>,
 }
 
-/// A part for each trait, if `problem` falls apart so.
-pub(super) fn split<'a, T: Precision>(
-    problem: &dyn Problem,
-    whole: Model<'a, T>,
-) -> Option<Vec<Part<'a, T>>> {
-    let Model::Traits(model, route @ (Route::Contrasts | Route::Columns), mut rest) = whole else {
-        return None;
-    };
-    if model.columns == 1 || model.is_correlated() {
-        return None;
-    }
-    let (table, derived, mut parts) = (problem.parameters(), problem.derived(), Vec::new());
-    for &block in rest.blocks {
-        let (columns, rows) = (usize::from(block.columns), block.observations as usize);
-        let data = TraitData {
-            blocks: &[],
-            merges: rest.merges.split_off(..rows - 1)?,
-            times: rest.times.split_off(..rows - 1)?,
-            values: rest.values.split_off(..rows * (columns + model.design()))?,
-            errors: rest.errors.split_off(..rows * columns).unwrap_or_default(),
-        };
-        for (offset, first_column) in (block.first_column..).take(columns).enumerate() {
-            let column = usize::from(first_column);
-            let indices =
-                Vec::from_iter(model.declarations().filter_map(|own| own.span.index(column, column)));
-            let mut free = Vec::from_iter(
-                indices.iter().map(|&index| table.source(index)).filter(|&index| table.is_free(index)),
-            );
-            free.sort_unstable();
-            free.dedup();
-            // A quantity depends on the values that make it NaN.
-            let mut values = table.sizes::<f64>();
-            indices
+impl Separated {
+    pub(super) fn new(whole: &dyn Problem) -> Option<Self> {
+        let (parts, table) = (whole.parts().filter(|parts| parts.len() > 1)?, whole.parameters());
+        let mut readers = vec![0; table.count()];
+        parts.iter().flat_map(|part| &part.indices).for_each(|&index| readers[index] += 1);
+        if (0..table.count()).any(|index| readers[index] > 1 && table.constant(index).is_none()) {
+            return None;
+        }
+        // A quantity depends on the values that make it NaN.
+        let (quantities, sizes) = (whole.derived(), table.sizes::<f64>());
+        let mut owners = vec![None; quantities.len()];
+        for (number, part) in parts.iter().enumerate() {
+            let mut values = sizes.clone();
+            part.indices
                 .iter()
-                .filter(|&&index| free.contains(&table.source(index)))
+                .filter(|&&index| readers[index] == 1)
                 .for_each(|&index| values[index] = f64::NAN);
-            let derived =
-                (0..derived.len()).filter(|&place| derived[place].source(&values).is_nan()).collect();
-            let block = [Block { first_column, columns: 1, ..block }];
-            parts.push(Part { model, route, block, data, place: [offset, columns], indices, free, derived });
+            let moved = Vec::from_iter(
+                (0..quantities.len()).filter(|&place| quantities[place].source(&values).is_nan()),
+            );
+            if moved.len() != part.problem.derived().len()
+                || moved.into_iter().any(|place| owners[place].replace(number).is_some())
+            {
+                return None;
+            }
+        }
+        let derived = quantities.into_iter().zip(owners).map(|(own, owner)| Some((own.name, owner?)));
+        Some(Self { derived: derived.collect::<Option<_>>()?, parts })
+    }
+
+    /// The fit of the `whole`, from those of the parts.
+    pub(super) fn join(self, whole: &dyn Problem, mut fits: Vec<Fitted>) -> Fitted {
+        let mut values = vec![f64::NAN; whole.parameters().count()];
+        let place = |part: &Part, own: &[f64], values: &mut [f64]| {
+            part.indices.iter().zip(own).for_each(|(&index, &value)| values[index] = value);
+        };
+        self.parts.iter().zip(&fits).for_each(|(part, fit)| place(part, &fit.values, &mut values));
+        for (part, fit) in self.parts.iter().zip(&mut fits) {
+            let intervals =
+                fit.parameters.0.iter_mut().chain(&mut fit.derived.0).flat_map(|(_, own)| &mut own.interval);
+            for end in intervals.flat_map(|interval| &mut interval.ends) {
+                let own = std::mem::replace(end, values.clone());
+                place(part, &own, end);
+            }
+        }
+        let mut estimates: HashMap<String, Estimate> =
+            fits.iter_mut().flat_map(|fit| fit.parameters.0.drain(..)).collect();
+        let parameters =
+            whole.parameters().free_names().filter_map(|name| estimates.remove_entry(name)).collect();
+        let derived =
+            self.derived.into_iter().map(|(name, part)| (name, fits[part].derived.0.remove(0).1)).collect();
+        let loglik = fits.iter().map(|fit| fit.loglik).sum();
+        Fitted {
+            loglik,
+            shortfall: fits.into_iter().find_map(|fit| fit.shortfall),
+            values,
+            parameters,
+            derived,
         }
     }
-    let is_shared_out = |of: &dyn Fn(&Part<'a, T>) -> Vec<usize>, all: Vec<usize>| {
-        let mut taken = Vec::from_iter(parts.iter().flat_map(of));
-        taken.sort_unstable();
-        taken == all
-    };
-    let is_separable = parts.iter().all(|part| !part.free.is_empty())
-        && is_shared_out(
-            &|part| part.free.clone(),
-            (0..table.count()).filter(|&index| table.is_free(index)).collect(),
-        )
-        && is_shared_out(&|part| part.derived.clone(), (0..derived.len()).collect());
-    (is_separable && parts.len() == usize::from(model.columns)).then_some(parts)
-}
-
-impl<T: Precision> Part<'_, T> {
-    /// Hands `work` its model and its data.
-    pub(super) fn with_model<R>(&self, work: impl FnOnce(Model<'_, T>) -> R) -> R {
-        let [offset, columns] = self.place;
-        let rows = self.data.values.chunks(columns + self.model.design());
-        let values =
-            Vec::from_iter(rows.flat_map(|row| [&row[offset]].into_iter().chain(&row[columns..])).copied());
-        let errors = Vec::from_iter(self.data.errors.chunks(columns).map(|row| row[offset]));
-        let data = TraitData { blocks: &self.block, values: &values, errors: &errors, ..self.data };
-        work(Model::Traits(self.model, self.route, data))
-    }
-}
-
-/// The fit of the whole, from those of its `parts`. Each of these lists all estimates, of which its own count.
-pub(super) fn join<T: Precision>(table: &ParameterTable, parts: &[Part<'_, T>], fits: Vec<Fitted>) -> Fitted {
-    let listed = Vec::from_iter(table.listed().filter(|&index| table.is_free(index)));
-    let mut whole = Fitted { loglik: 0.0, ..fits[0].clone() };
-    let take =
-        |all: &mut Named<Estimate>, own: &Named<Estimate>, place: usize| all.0[place] = own.0[place].clone();
-    for (part, fit) in parts.iter().zip(fits) {
-        (whole.loglik, whole.shortfall) = (whole.loglik + fit.loglik, whole.shortfall.or(fit.shortfall));
-        part.indices.iter().for_each(|&index| whole.values[index] = fit.values[index]);
-        let places = (0..listed.len()).filter(|&place| part.free.contains(&listed[place]));
-        places.for_each(|place| take(&mut whole.parameters, &fit.parameters, place));
-        part.derived.iter().for_each(|&place| take(&mut whole.derived, &fit.derived, place));
-    }
-    whole
 }
