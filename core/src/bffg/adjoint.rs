@@ -2,87 +2,136 @@
 
 use nalgebra::{SMatrix, SVector};
 
-use super::{Blend, Gaussian, Message, ScalarMessage, Transition};
-use crate::math::{Real, small};
+use super::message::swap_unless;
+use super::{Fusion, Message, Trace, Transition};
+use crate::math::small::At;
+use crate::math::{Lanes, small};
 
-/// The derivatives of the log-likelihood by the parts of a [`ScalarMessage`].
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct ScalarAdjoint<T> {
-    pub(crate) value: T,
-    pub(crate) variance: T,
-    /// By its logarithm, since a strong pull takes the slope itself to 0.
-    pub(crate) log_slope: T,
-}
-
-impl<T: Real> ScalarAdjoint<T> {
-    /// From that of a fused message, those of the two that were fused.
-    #[cfg_attr(optimised, inline(always))]
-    pub(crate) fn split(self, [left, right]: [ScalarMessage<T, 1>; 2]) -> [Self; 2] {
-        let stay = right.slope <= left.slope;
-        let (kept, other) = if stay { (left, right) } else { (right, left) };
-        let ratio = kept
-            .slope
-            .zip(other.slope)
-            .map_or(T::one(), |(kept, other)| if kept == T::zero() { kept } else { other / kept });
-        let ([mean], variance, two) = (kept.values, kept.variance, T::of(2.0));
-        let Blend { precision, gain, .. } = Blend::with_ratio(variance, other.variance, ratio);
-        let (contrast, rest) = ((other.values[0] - ratio * mean) * precision, other.variance * precision);
-        let by_total = T::of(0.5) * (contrast * contrast - precision);
-        let by_log_ratio = ratio
-            * (two * variance * (ratio * by_total - self.variance * gain * rest)
-                + contrast * mean
-                + self.value * (variance * contrast * (rest - ratio * gain) - gain * mean));
-        let of_kept = Self {
-            value: rest * self.value + ratio * contrast,
-            variance: ratio * ratio * by_total
-                + rest * (self.value * ratio * contrast + self.variance * rest),
-            log_slope: self.log_slope - by_log_ratio,
-        };
-        let of_other = Self {
-            value: gain * self.value - contrast,
-            variance: by_total + gain * (self.variance * gain - self.value * contrast),
-            log_slope: by_log_ratio,
-        };
-        if stay { [of_kept, of_other] } else { [of_other, of_kept] }
-    }
-}
-
-/// The derivatives of the log-likelihood by the mean and the covariance of a state.
+/// The derivatives of the log-likelihood by the parts of a [`ScalarMessage`](super::ScalarMessage).
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Score<T: Real, const D: usize> {
-    pub(crate) mean: SVector<T, D>,
-    pub(crate) covariance: SMatrix<T, D, D>,
+pub(crate) struct ScalarAdjoint<L> {
+    pub(crate) value: L,
+    /// The second derivative by the value, negated.
+    pub(crate) information: L,
+    /// By its logarithm, since a strong pull takes the slope itself to 0.
+    pub(crate) log_slope: L,
+    /// The slope times the state's posterior mean.
+    pub(crate) signal: L,
 }
 
-impl<T: Real, const D: usize> Message<T, D> {
-    /// The score of a `state` that all other data predict for the node of this message.
-    #[inline(never)]
-    pub(crate) fn score(mut self, state: &Gaussian<T, D>) -> Score<T, D> {
-        self.pull_back(&Transition::noise(state.covariance));
-        let mut score = Score { mean: small::zeros(), covariance: small::zeros() };
-        for i in 0..D {
-            if let Some(row) = self.row(i) {
-                let weights = small::scaled(&row.coefficients, row.variance.pseudo_inverse());
-                small::add(&mut score.mean, &small::scaled(&weights, row.residual(i, &state.mean, 0)));
-                small::add_outer(&mut score.covariance, T::of(-0.5), &weights, &row.coefficients);
-            }
-        }
-        small::add_outer(&mut score.covariance, T::of(0.5), &score.mean, &score.mean);
-        score
+impl<L: Lanes> Fusion<L> {
+    /// The elements that it takes on a trace, for messages with slopes or without.
+    pub(crate) const fn width(has_slopes: bool) -> usize {
+        3 + has_slopes as usize
     }
 
-    /// Kalman's update of a `state`, of which this message reads the image under `map`.
-    #[inline(never)]
-    pub(crate) fn update(&self, map: Option<&SMatrix<T, D, D>>, state: &mut Gaussian<T, D>) {
-        let back = map.map(small::transposed);
-        for row in self.rows() {
-            let reading =
-                back.as_ref().map_or(row.coefficients, |back| small::product(back, &row.coefficients));
-            let shared = small::product(&state.covariance, &reading);
-            let precision = (small::inner(&reading, &shared) + row.variance).pseudo_inverse();
-            let residual = row.values[0] - small::inner(&reading, &state.mean);
-            small::add(&mut state.mean, &small::scaled(&shared, residual * precision));
-            small::add_outer(&mut state.covariance, -precision, &shared, &shared);
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn keep(self, trace: &mut Trace<'_, L>) {
+        let (gain, precision, score) =
+            (self.blend.gain, self.blend.precision, self.contrast * self.blend.precision);
+        match self.order {
+            // The sign of the precision says which side was kept.
+            Some((stay, ratio)) => trace.push(&[ratio, gain, L::select(stay, precision, -precision), score]),
+            None => trace.push(&[gain, precision, score]),
         }
+    }
+}
+
+impl<L: Lanes> ScalarAdjoint<L> {
+    /// That of a message whose value is `signal`, and which is integrated to one over its slope.
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn last(signal: L) -> Self {
+        Self { value: L::zero(), information: L::zero(), log_slope: -L::one(), signal }
+    }
+
+    /// Twice the derivative by the variance.
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn twice_variance(&self) -> L {
+        self.value * self.value - self.information
+    }
+
+    /// From that of the message that was fused last on the `trace`, those of its two sides.
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn split(self, trace: &mut Trace<'_, L>, has_slopes: bool) -> Option<[Self; 2]> {
+        let [gain, signed, score] = trace.pop()?;
+        let (ratio, precision) =
+            if has_slopes { (trace.pop::<1>()?[0], signed.abs()) } else { (L::one(), signed) };
+        let rest = L::one() - ratio * gain;
+        let mut other = Self {
+            value: gain * self.value - score,
+            information: gain * gain * self.information + precision,
+            log_slope: ratio * (gain * self.log_slope + score * self.signal),
+            signal: ratio * self.signal,
+        };
+        let mut kept = Self {
+            value: rest * self.value + ratio * score,
+            information: rest * rest * self.information + ratio * ratio * precision,
+            log_slope: self.log_slope - other.log_slope,
+            signal: self.signal,
+        };
+        if has_slopes {
+            let stay = L::zero().below(signed);
+            swap_unless(stay, &mut kept.value, &mut other.value);
+            swap_unless(stay, &mut kept.information, &mut other.information);
+            swap_unless(stay, &mut kept.log_slope, &mut other.log_slope);
+            swap_unless(stay, &mut kept.signal, &mut other.signal);
+        }
+        Some([kept, other])
+    }
+}
+
+/// The mean and the covariance of a state, or the derivatives of the log-likelihood by those.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moments<L: Lanes, const D: usize> {
+    pub(crate) mean: SVector<L, D>,
+    pub(crate) covariance: SMatrix<L, D, D>,
+}
+
+impl<L: Lanes, const D: usize> Message<L, D> {
+    /// The derivatives by a `state` that all other data predict for the node of this message, which is spent.
+    #[inline(never)]
+    pub(crate) fn score(&mut self, state: &Moments<L, D>) -> Moments<L, D> {
+        L::vectorize(inlined!(|| {
+            self.pull_back(&Transition::noise(state.covariance));
+            let mut score = Moments { mean: small::zeros(), covariance: small::zeros() };
+            for i in 0..D {
+                if let Some(row) = self.row(i) {
+                    let (precision, residual) =
+                        (row.variance.pseudo_inverse(), row.residual(i, &state.mean, 0));
+                    for j in i..D {
+                        let weight = row.coefficients[j] * precision;
+                        score.mean[j] += weight * residual;
+                        for k in j..D {
+                            score.covariance[At(k, j)] -= weight * row.coefficients[k];
+                        }
+                    }
+                }
+            }
+            for j in 0..D {
+                for k in j..D {
+                    let half = L::of(0.5) * (score.covariance[At(k, j)] + score.mean[j] * score.mean[k]);
+                    (score.covariance[At(k, j)], score.covariance[At(j, k)]) = (half, half);
+                }
+            }
+            score
+        }))
+    }
+
+    /// Kalman's update of a `state` by this message.
+    #[inline(never)]
+    pub(crate) fn update(&self, state: &mut Moments<L, D>) {
+        L::vectorize(inlined!(|| {
+            for i in 0..D {
+                if let Some(row) = self.row(i) {
+                    let covariance = &state.covariance;
+                    let shared: SVector<L, D> =
+                        small::from_fn(inlined!(|k, _| row.dot(i, inlined!(|j| covariance[At(k, j)]))));
+                    let precision = (row.dot(i, inlined!(|j| shared[j])) + row.variance).pseudo_inverse();
+                    let step = small::scaled(&shared, row.residual(i, &state.mean, 0) * precision);
+                    small::add(&mut state.mean, &step);
+                    small::add_outer(&mut state.covariance, -precision, &shared, &shared);
+                }
+            }
+        }));
     }
 }

@@ -129,7 +129,7 @@ impl<L: Lanes, const D: usize, const C: usize> Row<L, D, C> {
 }
 
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn swap_unless<L: Lanes>(stay: L::Mask, first: &mut L, second: &mut L) {
+pub(crate) fn swap_unless<L: Lanes>(stay: L::Mask, first: &mut L, second: &mut L) {
     (*first, *second) = (L::select(stay, *first, *second), L::select(stay, *second, *first));
 }
 

@@ -9,6 +9,7 @@
 //! [`Jumps`] are the edges of a character with finitely many states.
 
 mod adjoint;
+pub(crate) mod covariance;
 mod evidence;
 mod guide;
 pub mod guided;
@@ -16,14 +17,18 @@ mod jumps;
 mod linear_tree;
 mod message;
 mod scalar;
+mod trace;
 mod transition;
 
-pub(crate) use adjoint::{ScalarAdjoint, Score};
+pub(crate) use adjoint::{Moments, ScalarAdjoint};
 pub use evidence::Evidence;
 pub(crate) use evidence::LN_TWO_PI;
 pub(crate) use jumps::JumpGradient;
 pub use jumps::Jumps;
 pub use linear_tree::LinearTree;
+pub(crate) use message::swap_unless;
 pub use message::{Canonical, Message};
+pub(crate) use scalar::Fusion;
 pub use scalar::{Blend, ScalarMessage};
+pub(crate) use trace::Trace;
 pub use transition::{Gaussian, Transition};

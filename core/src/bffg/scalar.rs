@@ -49,6 +49,16 @@ pub struct ScalarMessage<L, const C: usize> {
     pub slope: Option<L>,
 }
 
+/// How two [`ScalarMessage`]s were fused.
+#[derive(Clone, Copy)]
+pub(crate) struct Fusion<L: Lanes> {
+    pub(super) blend: Blend<L>,
+    /// That of the first column.
+    pub(super) contrast: L,
+    /// If they have slopes: where the first was kept, and the ratio of the other's slope to the kept one.
+    pub(super) order: Option<(L::Mask, L)>,
+}
+
 impl<L: Lanes, const C: usize> ScalarMessage<L, C> {
     /// Pulls back along an edge that multiplies the state by `decay`, and adds `variance`.
     #[cfg_attr(optimised, inline(always))]
@@ -73,9 +83,14 @@ impl<L: Lanes, const C: usize> ScalarMessage<L, C> {
 
     /// Multiplies by `other`. Each addition to `evidence` stands for `C` residuals.
     #[cfg_attr(optimised, inline(always))]
-    pub fn fuse(&mut self, mut other: Self, evidence: &mut Evidence<L>) {
-        const { assert!(C == 1 || C == 2, "one or two columns share a variance") };
-        let mut ratio = None;
+    pub fn fuse(&mut self, other: Self, evidence: &mut Evidence<L>) {
+        self.fusion(other, evidence);
+    }
+
+    /// The same, and says how.
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn fusion(&mut self, mut other: Self, evidence: &mut Evidence<L>) -> Fusion<L> {
+        let (mut order, mut ratio) = (None, None);
         if let (Some(slope), Some(other_slope)) = (&mut self.slope, &mut other.slope) {
             // The steeper one is kept, so that nothing grows when a strong pull takes slopes to 0.
             let stay = other_slope.at_most(*slope);
@@ -84,23 +99,34 @@ impl<L: Lanes, const C: usize> ScalarMessage<L, C> {
             for column in 0..C {
                 swap_unless(stay, &mut self.values[column], &mut other.values[column]);
             }
-            ratio = Some(L::select(slope.equals(L::zero()), L::zero(), *other_slope / *slope));
+            let own = L::select(slope.equals(L::zero()), L::zero(), *other_slope / *slope);
+            (order, ratio) = (Some((stay, own)), Some(own));
         }
+        Fusion { order, ..self.blend(other, ratio, evidence) }
+    }
+
+    /// Fuses with an `other` whose slope is `ratio` times this one's, whatever they store.
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn blend(&mut self, other: Self, ratio: Option<L>, evidence: &mut Evidence<L>) -> Fusion<L> {
+        const { assert!(C == 1 || C == 2, "one or two columns share a variance") };
         let blend = match ratio {
             None => Blend::new(self.variance, other.variance),
             Some(ratio) => Blend::with_ratio(self.variance, other.variance, ratio),
         };
         // Written out, because a build for size would keep a loop, and the values in memory.
-        let mut squares = update(&mut self.values[0], other.values[0], ratio, blend.gain);
+        let contrast = update(&mut self.values[0], other.values[0], ratio, blend.gain);
+        let mut squares = contrast * contrast;
         if C == 2 {
-            squares += update(&mut self.values[C - 1], other.values[C - 1], ratio, blend.gain);
+            let second = update(&mut self.values[C - 1], other.values[C - 1], ratio, blend.gain);
+            squares += second * second;
         }
         self.variance = blend.variance;
         evidence.add(blend.total, squares * blend.precision);
+        Fusion { blend, contrast, order: None }
     }
 }
 
-/// Corrects `value` by its contrast with `other`. Returns the square of that contrast.
+/// Corrects `value` by its contrast with `other`. Returns that contrast.
 #[cfg_attr(optimised, inline(always))]
 fn update<L: Lanes>(value: &mut L, other: L, ratio: Option<L>, gain: L) -> L {
     let contrast = match ratio {
@@ -108,5 +134,5 @@ fn update<L: Lanes>(value: &mut L, other: L, ratio: Option<L>, gain: L) -> L {
         Some(ratio) => other - ratio * *value,
     };
     *value += gain * contrast;
-    contrast * contrast
+    contrast
 }

@@ -27,12 +27,6 @@ pub trait LaneDensity<T: Real> {
         let _ = (point, gradient, scratch);
         None
     }
-
-    /// Stands in for a [`gradient`](Self::gradient) that is written for scalars only.
-    fn scalar_gradient(&self, point: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
-        let _ = (point, gradient, scratch);
-        None
-    }
 }
 
 /// A [`LaneDensity`] as a [`Target`] that evaluates batches in lanes `L`.
@@ -147,8 +141,7 @@ impl<L: Lanes, M: LaneDensity<L::Real>> Target<L::Real> for Vectorized<'_, M, L>
 
     #[inline(never)]
     fn gradient(&mut self, point: &[L::Real], gradient: &mut [L::Real]) -> Option<L::Real> {
-        let density = self.model.gradient(point, gradient, self.scratch);
-        density.or_else(|| self.model.scalar_gradient(point, gradient, self.scratch)).map(Real::or_impossible)
+        self.model.gradient(point, gradient, self.scratch).map(Real::or_impossible)
     }
 
     fn gradients(

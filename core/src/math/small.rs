@@ -50,6 +50,19 @@ pub fn from_fn<L: Lanes, const R: usize, const C: usize>(
     matrix
 }
 
+/// The symmetric matrix with `element(row, column)` in each place of its lower triangle.
+#[cfg_attr(optimised, inline(always))]
+pub fn symmetric<L: Lanes, const D: usize>(mut element: impl FnMut(usize, usize) -> L) -> SMatrix<L, D, D> {
+    let mut matrix = zeros();
+    for row in 0..D {
+        for column in 0..row + 1 {
+            let own = element(row, column);
+            (matrix[At(row, column)], matrix[At(column, row)]) = (own, own);
+        }
+    }
+    matrix
+}
+
 /// The matrix with these `elements`, column by column.
 #[cfg_attr(optimised, inline(always))]
 pub fn from_slice<L: Lanes, const R: usize, const C: usize>(elements: &[L]) -> SMatrix<L, R, C> {
@@ -93,6 +106,12 @@ pub fn add<L: Lanes, const R: usize, const C: usize>(to: &mut SMatrix<L, R, C>, 
     }
 }
 
+/// `left - right`.
+#[cfg_attr(optimised, inline(always))]
+pub fn difference<L: Lanes, const D: usize>(left: &SVector<L, D>, right: &SVector<L, D>) -> SVector<L, D> {
+    from_fn(inlined!(|i, _| left[i] - right[i]))
+}
+
 /// `left * right`.
 #[cfg_attr(optimised, inline(always))]
 pub fn product<L: Lanes, const R: usize, const K: usize, const C: usize>(
@@ -112,8 +131,20 @@ pub fn product<L: Lanes, const R: usize, const K: usize, const C: usize>(
 
 /// The [`product`] of squares, as one function for all of its callers.
 #[inline(never)]
-pub fn times<T: Real, const D: usize>(left: &SMatrix<T, D, D>, right: &SMatrix<T, D, D>) -> SMatrix<T, D, D> {
-    product(left, right)
+pub fn times<L: Lanes, const D: usize>(
+    left: &SMatrix<L, D, D>,
+    right: &SMatrix<L, D, D>,
+) -> SMatrix<L, D, D> {
+    L::vectorize(inlined!(|| product(left, right)))
+}
+
+/// Likewise the [`congruence`].
+#[inline(never)]
+pub fn sandwich<L: Lanes, const D: usize>(
+    map: &SMatrix<L, D, D>,
+    symmetric: &SMatrix<L, D, D>,
+) -> SMatrix<L, D, D> {
+    L::vectorize(inlined!(|| congruence(map, symmetric)))
 }
 
 /// The sum of the products of like elements.
@@ -147,19 +178,22 @@ pub fn congruence<L: Lanes, const D: usize>(
     map: &SMatrix<L, D, D>,
     symmetric: &SMatrix<L, D, D>,
 ) -> SMatrix<L, D, D> {
-    let half = product(map, symmetric);
-    let mut result = zeros();
-    for i in 0..D {
-        for j in 0..=i {
-            let mut sum = L::zero();
-            for k in 0..D {
-                sum += half[At(i, k)] * map[At(j, k)];
-            }
-            result[At(i, j)] = sum;
-            result[At(j, i)] = sum;
+    symmetric_product(&product(map, symmetric), map)
+}
+
+/// `half * map'`, which is known to be symmetric.
+#[cfg_attr(optimised, inline(always))]
+pub fn symmetric_product<L: Lanes, const D: usize>(
+    half: &SMatrix<L, D, D>,
+    map: &SMatrix<L, D, D>,
+) -> SMatrix<L, D, D> {
+    symmetric(inlined!(|i, j| {
+        let mut sum = L::zero();
+        for k in 0..D {
+            sum += half[At(i, k)] * map[At(j, k)];
         }
-    }
-    result
+        sum
+    }))
 }
 
 /// A lower triangular G with G G' = `covariance`, which may be singular.

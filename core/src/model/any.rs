@@ -109,13 +109,6 @@ macro_rules! families {
                     _ => None,
                 }
             }
-
-            fn scalar_gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
-                match self {
-                    $(Self::$name(own) if cfg!(all(feature = $feature, feature = "nuts")) => own.scalar_gradient(values, gradient, scratch),)*
-                    _ => None,
-                }
-            }
         }
     };
 }

@@ -128,6 +128,7 @@ impl Span {
     }
 
     /// Adds the `derivative` by the element at (`row`, `column`) to the `gradient` of all values.
+    #[cfg_attr(optimised, inline(always))]
     pub(super) fn add<L: Lanes>(self, gradient: &mut [L], row: usize, column: usize, derivative: L) {
         if let Some(index) = self.index(row, column) {
             put(gradient, index, at(gradient, index) + derivative);
@@ -135,13 +136,16 @@ impl Span {
     }
 
     /// The same for the elements of [`vector`](Self::vector).
+    #[cfg_attr(optimised, inline(always))]
     pub(super) fn add_vector<L: Lanes, const D: usize>(
         self,
         gradient: &mut [L],
         first: usize,
         derivatives: &SVector<L, D>,
     ) {
-        (0..D).for_each(|i| self.add(gradient, first + i, first + i, derivatives[i]));
+        for i in 0..D {
+            self.add(gradient, first + i, first + i, derivatives[i]);
+        }
     }
 
     /// The same for the elements of [`matrix`](Self::matrix).
@@ -152,9 +156,11 @@ impl Span {
         first: usize,
         derivatives: &SMatrix<L, D, D>,
     ) {
-        for (place, &derivative) in derivatives.as_slice().iter().enumerate() {
-            self.add(gradient, first + place % D, first + place / D, derivative);
-        }
+        L::vectorize(inlined!(|| {
+            for (place, &derivative) in derivatives.as_slice().iter().enumerate() {
+                self.add(gradient, first + place % D, first + place / D, derivative);
+            }
+        }));
     }
 
     /// The number that belongs to one column.

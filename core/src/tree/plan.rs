@@ -101,6 +101,12 @@ impl<T: Real> Plan<'_, T> {
         if source == OBSERVATION { pruner.observation(branch) } else { pruner.subtree(source.into(), branch) }
     }
 
+    /// How many branches there are, with the stem.
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn branches(&self) -> usize {
+        2 * self.merges.len() + 1
+    }
+
     /// Each merge, as the slot of its result and its two sides, for passes that also go down.
     #[cfg_attr(optimised, inline(always))]
     pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = (usize, [Side<T>; 2])> + ExactSizeIterator {

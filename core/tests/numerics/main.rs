@@ -18,6 +18,8 @@ mod sampler;
 mod stored_jobs;
 mod streams;
 mod tracks;
+mod trait_cases;
+mod two_lanes;
 
 #[track_caller]
 fn assert_close(found: f64, expected: f64, tolerance: f64, context: impl std::fmt::Debug) {

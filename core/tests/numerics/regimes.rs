@@ -10,9 +10,11 @@ use rootward_core::model::{Shape, Span};
 use rootward_core::tree::{Painting, Piece, Tree};
 use rootward_core::{Arena, Error};
 
-use crate::assert_close;
 use crate::cases::{Dice, OwnedTree};
 use crate::dense::{Joint, Reading, Step};
+use crate::trait_cases::{Case, with_target};
+use crate::two_lanes::assert_lanes_match;
+use crate::{assert_close, assert_gradient};
 
 const COLUMNS: usize = 2;
 
@@ -75,7 +77,7 @@ fn dense(model: &TraitModel, values: &[f64], tree: &OwnedTree, pieces: &[Piece<f
 }
 
 #[test]
-fn two_painted_regimes_have_their_dense_density() {
+fn two_painted_regimes_have_their_dense_density_and_its_gradient() {
     use ProcessKind::{Brownian, EarlyBurst, OrnsteinUhlenbeck};
     let mut uses = [0; 4];
     for seed in 0..360 {
@@ -119,7 +121,7 @@ fn two_painted_regimes_have_their_dense_density() {
                 errors: &[],
             };
             let painting = Painting::new(&tree.tree(), &plan.branches, &mut pieces).unwrap();
-            let mut storage = [f64::NAN; 200];
+            let mut storage = [f64::NAN; 400];
             let arena = &mut Arena::new(&mut storage);
             let likelihood = TraitLikelihood::new(model, route, data, arena).unwrap().with_edges(painting);
             assert_eq!(likelihood.is_ok(), route != Route::Rotated);
@@ -133,6 +135,12 @@ fn two_painted_regimes_have_their_dense_density() {
                 (seed, route),
             );
             uses[route as usize] += 1;
+            with_target(&likelihood, |target| assert_gradient(target, &values, (seed, route)));
+            assert_lanes_match(
+                &likelihood,
+                [&values, &Vec::from_iter(values.iter().map(|own| 7.0 * own))],
+                (seed, route),
+            );
 
             let mut negative = values.clone();
             negative[model.regime_start(1) + model.rate().start] = -1e-3;
@@ -140,6 +148,28 @@ fn two_painted_regimes_have_their_dense_density() {
         }
     }
     assert_eq!(uses, [0, 240, 0, 360]);
+}
+
+#[test]
+fn regimes_have_their_gradient_with_gaps_coupled_pulls_and_any_root() {
+    for seed in 0..300 {
+        let (mut case, mut dice) = (Case::new(seed), Dice::new(seed));
+        if case.model.process == ProcessKind::Lambda && case.values[0] > 0.99 {
+            continue;
+        }
+        let (mut pieces, own) =
+            (paint(&case.tree, &mut dice), case.values[..case.model.theta().end()].to_vec());
+        case.values.extend(own.iter().map(|value| 0.6 * value));
+        let nodes = Vec::from_iter(case.rows.iter().map(|row| row.node));
+        for route in case.routes().filter(|route| route.allows_regimes()) {
+            let plan = case.tree.plan(&nodes, route.window());
+            let painting = Painting::new(&case.tree.tree(), &plan.branches, &mut pieces).unwrap();
+            case.with_likelihood(route, |likelihood| {
+                let likelihood = likelihood.with_edges(painting).unwrap();
+                with_target(&likelihood, |target| assert_gradient(target, &case.values, (seed, route)));
+            });
+        }
+    }
 }
 
 #[test]

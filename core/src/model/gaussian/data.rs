@@ -103,6 +103,11 @@ impl<'a, T: Real> TraitData<'a, T> {
         })
     }
 
+    /// Whether no cell is missing.
+    pub(super) fn is_complete(&self) -> bool {
+        !self.values.iter().any(|value| value.is_nan())
+    }
+
     /// The depth of the deepest observation.
     pub(super) fn depth(&self) -> T {
         let ends = self.times.iter().map(|&[left, right, start]| start + left.max(right));

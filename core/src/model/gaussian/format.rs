@@ -4,6 +4,7 @@ use super::{ProcessKind, RootKind, Route, SpectrumLikelihood, TraitData, TraitLi
 use crate::math::Real;
 use crate::model::Shape;
 use crate::model::family::Family;
+use crate::tree::Uniform;
 use crate::wire::{Pair, Reader, Writer, record};
 use crate::{Arena, Result};
 
@@ -38,7 +39,7 @@ impl<'a, T: Real> Family<'a, T> for TraitLikelihood<'a, T> {
     }
 
     fn gradient_room((model, route, data): Self::Parts) -> Option<usize> {
-        route.gradient_scratch(&model, &data)
+        route.gradient_room(&model, data, Uniform)?.total()
     }
 }
 

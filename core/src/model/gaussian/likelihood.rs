@@ -1,6 +1,6 @@
 //! The likelihood of a trait model.
 
-use super::route::{Evaluation, contrasts};
+use super::route::{Differentiation, Evaluation, GradientRoom, contrasts};
 use super::{Route, TraitData, TraitModel};
 use crate::infer::LaneDensity;
 use crate::math::{Lanes, Real};
@@ -36,7 +36,9 @@ pub struct TraitLikelihood<'a, T: Real, E = Uniform> {
     /// What [`Route::Contrasts`] has reduced the data to.
     statistics: &'a [T],
     scratch: usize,
+    gradient_room: Option<GradientRoom>,
     depth: T,
+    complete: bool,
 }
 
 impl<'a, T: Real> TraitLikelihood<'a, T> {
@@ -56,7 +58,7 @@ impl<'a, T: Real> TraitLikelihood<'a, T> {
         arena: &mut Arena<'a, T>,
     ) -> Result<Self> {
         data.check(model.columns.into(), model.design())?;
-        let complete = !data.values.iter().any(|value| value.is_nan());
+        let complete = data.is_complete();
         let one_block = data.blocks.iter().all(|block| block.columns == model.columns);
         if !model.is_supported()
             || !route.suits(&model, complete, !data.errors.is_empty())
@@ -66,17 +68,29 @@ impl<'a, T: Real> TraitLikelihood<'a, T> {
         }
         let scratch = route.scratch(&model, Merge::slots(data.merges)).ok_or(Error::Unsupported)?;
         let statistics = if route.reduces() { contrasts::reduce(&model, data, arena)? } else { &[] };
-        Ok(Self { edges: Uniform, model, route, data, statistics, scratch, depth: data.depth() })
+        let (gradient_room, depth) = (route.gradient_room(&model, data, Uniform), data.depth());
+        Ok(Self { edges: Uniform, model, route, data, statistics, scratch, gradient_room, depth, complete })
     }
 
     /// The same with parameters that vary between `edges`, laid out by [`TraitModel::regime_start`].
     /// The route must [allow that](Route::allows_regimes), and the data be one block, whose plan the
     /// edges belong to.
     pub fn with_edges<E: EdgeParameters<T>>(self, edges: E) -> Result<TraitLikelihood<'a, T, E>> {
-        let Self { model, route, data, statistics, scratch, depth, .. } = self;
+        let Self { model, route, data, statistics, scratch, depth, complete, .. } = self;
+        let gradient_room = route.gradient_room(&model, data, edges);
         let suits = !E::VARY || route.allows_regimes() && data.blocks.len() <= 1;
         suits
-            .then_some(TraitLikelihood { edges, model, route, data, statistics, scratch, depth })
+            .then_some(TraitLikelihood {
+                edges,
+                model,
+                route,
+                data,
+                statistics,
+                scratch,
+                gradient_room,
+                depth,
+                complete,
+            })
             .ok_or(Error::Unsupported)
     }
 }
@@ -94,24 +108,28 @@ impl<T: Real, E: EdgeParameters<T>> LaneDensity<T> for TraitLikelihood<'_, T, E>
     fn log_density<L: Lanes<Real = T>>(&self, values: &[L], scratch: &mut [L]) -> L {
         let (mut data, mut statistics, mut total) = (self.data, self.statistics, L::zero());
         while let Some(block) = data.next_block(self.model.design()) {
-            let evaluation =
-                Evaluation { model: &self.model, block: &block, values, scratch, depth: self.depth };
+            let (model, depth, complete) = (&self.model, self.depth, self.complete);
+            let evaluation = Evaluation { model, block: &block, values, scratch, depth, complete };
             total += evaluation.by(self.route, self.edges, &mut statistics).unwrap_or(L::splat(T::NAN));
         }
         total
     }
 
     fn gradient_scratch(&self) -> Option<usize> {
-        self.route.gradient_scratch(&self.model, &self.data).filter(|_| !E::VARY)
+        self.gradient_room?.total()
     }
 
-    fn scalar_gradient(&self, values: &[T], gradient: &mut [T], scratch: &mut [T]) -> Option<T> {
-        let (mut data, mut statistics, mut total) = (self.data, self.statistics, (!E::VARY).then(T::zero)?);
-        gradient.fill(T::zero());
+    #[cfg_attr(optimised, inline(always))]
+    fn gradient<L: Lanes<Real = T>>(&self, values: &[L], gradient: &mut [L], scratch: &mut [L]) -> Option<L> {
+        let (mut data, mut statistics, mut total) = (self.data, self.statistics, L::zero());
+        let (scratch, trace) =
+            scratch.get_mut(..self.gradient_scratch()?)?.split_at_mut_checked(self.gradient_room?.work)?;
+        gradient.fill(L::zero());
         while let Some(block) = data.next_block(self.model.design()) {
-            let evaluation =
-                Evaluation { model: &self.model, block: &block, values, scratch, depth: self.depth };
-            total += evaluation.differentiate(self.route, &mut statistics, gradient)?;
+            let (model, depth, complete) = (&self.model, self.depth, self.complete);
+            let evaluation = Evaluation { model, block: &block, values, scratch, depth, complete };
+            total += Differentiation { evaluation, edges: self.edges, trace, gradient }
+                .by(self.route, &mut statistics)?;
         }
         Some(total)
     }

@@ -1,7 +1,7 @@
 //! Brownian motion.
 
 use super::{Process, ProcessParameter, ScalarTransition};
-use crate::math::{Lanes, Real};
+use crate::math::Lanes;
 use crate::tree::Branch;
 
 pub(super) struct Brownian;
@@ -13,7 +13,7 @@ impl Process for Brownian {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn derivatives<T: Real>(_: ProcessParameter<T>, _: Branch<T>, _: T) -> [T; 2] {
-        [T::zero(); 2]
+    fn derivatives<L: Lanes>(_: ProcessParameter<L>, _: Branch<L::Real>, _: L) -> [L; 2] {
+        [L::zero(); 2]
     }
 }

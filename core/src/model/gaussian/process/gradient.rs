@@ -1,167 +1,291 @@
-//! From the derivatives by each transition to those by a process's parameters.
+//! From the derivatives by each transition to those by `sigma2` and a pull that couples traits.
 
 use nalgebra::SMatrix;
 
-use super::pull::{GeneralPull, MOST_DOUBLINGS, SymmetricPull, TERMS};
-use super::{Process, ProcessParameter, Transitions, WithProcess};
-use crate::math::Real;
-use crate::math::slices::{copy, part, part_mut};
-use crate::math::small::{self, At, times};
+use super::pull::{Decay, GeneralPull, MOST_DOUBLINGS, SymmetricPull, TERMS};
+use super::{Transitions, level_tolerance};
+use crate::bffg::{Trace, Transition};
+use crate::math::slices::add_scaled;
+use crate::math::small::{self, At, sandwich, times};
+use crate::math::{Lanes, Real};
+use crate::model::Shape;
+use crate::model::gaussian::{RootKind, TraitModel};
 use crate::tree::Branch;
 
-/// Nearer than this, in units of an edge's time, two strengths have a derivative for their divided difference.
-const CLOSE: f64 = 1e-4;
+type Matrix<L, const D: usize> = SMatrix<L, D, D>;
 
-/// Sums of derivatives over branches. Those of a symmetric pull are in its eigenvectors.
-pub(in crate::model::gaussian) struct ProcessGradient<'a, T: Real, const D: usize> {
-    transitions: &'a Transitions<T, D>,
-    rate: SMatrix<T, D, D>,
-    /// A single number is in the first element.
-    parameter: SMatrix<T, D, D>,
-    /// The pairs of matrices that a general pull passes through.
-    trail: &'a mut [T],
+/// Sums over the branches under a symmetric pull, in its eigenvectors.
+///
+/// A function of a symmetric matrix changes by its divided differences, after Daleckii and Krein. Those are
+/// summed before they are divided. For strengths that are close, the mean of two derivatives stands in.
+pub(in crate::model::gaussian) struct SymmetricGradient<L: Lanes, const D: usize> {
+    rate: Matrix<L, D>,
+    differences: Matrix<L, D>,
+    derivatives: Matrix<L, D>,
+    /// One over the gap between two strengths, or 0 if they are close.
+    inverse_gaps: Matrix<L, D>,
+    /// Whether some lane needs the derivatives off the diagonal.
+    has_close: bool,
 }
 
-impl<'a, T: Real, const D: usize> ProcessGradient<'a, T, D> {
-    /// The `trail` that a general pull needs.
-    pub(in crate::model::gaussian) const ROOM: usize = (TERMS + MOST_DOUBLINGS) * 2 * D * D;
-
-    pub(in crate::model::gaussian) fn new(transitions: &'a Transitions<T, D>, trail: &'a mut [T]) -> Self {
-        Self { transitions, rate: small::zeros(), parameter: small::zeros(), trail }
+impl<L: Lanes, const D: usize> SymmetricGradient<L, D> {
+    /// For the branches of a `regime`, on a tree of this `depth`.
+    #[cfg_attr(optimised, inline(always))]
+    pub(in crate::model::gaussian) fn new(
+        pull: &SymmetricPull<L, D>,
+        model: &TraitModel,
+        regime: usize,
+        depth: L::Real,
+    ) -> Self {
+        // A pull acts for the inverse of its strength, or until the tree ends.
+        let is_endless = model.root_kind == RootKind::Stationary && regime == 0;
+        let least = if is_endless { L::zero() } else { L::one() / L::splat(depth) };
+        let (strengths, mut has_close) = (&pull.strengths, false);
+        let inverse_gaps = small::from_fn(inlined!(|i, k| {
+            let gap = strengths[i] - strengths[k];
+            let is_close = gap.abs().at_most(level_tolerance::<L>() * (strengths[i] + strengths[k] + least));
+            has_close |= i != k && i.max(k) < model.columns.into() && L::any(is_close);
+            L::select(is_close, L::zero(), L::one() / gap)
+        }));
+        let (zeros, has_close) = (small::zeros(), has_close && model.pull_shape == Shape::Symmetric);
+        Self { rate: zeros, differences: zeros, derivatives: zeros, inverse_gaps, has_close }
     }
 
-    /// Adds the derivatives by the map and the covariance of a `branch`, or else of the long run.
+    /// Adds the derivatives by the map and the covariance of a branch that has this `decay`, or else of the long run.
+    /// `inherited` is twice the second, times that covariance.
+    #[cfg_attr(optimised, inline(always))]
     pub(in crate::model::gaussian) fn add(
         &mut self,
-        branch: Option<Branch<T>>,
-        by_map: &SMatrix<T, D, D>,
-        by_covariance: &SMatrix<T, D, D>,
+        pull: &SymmetricPull<L, D>,
+        (decay, times): (Option<&Decay<L, D>>, &Matrix<L, D>),
+        [by_map, by_covariance, inherited]: [&Matrix<L, D>; 3],
     ) {
-        let length = branch.map(|branch| branch.length);
-        match (self.transitions, branch) {
-            (&Transitions::Scaled { process, parameter, ref rate }, Some(branch)) => {
-                let [time, change] =
-                    process.dispatch(TimeAndDerivative(parameter, branch)).unwrap_or_default();
-                small::add(&mut self.rate, &small::scaled(by_covariance, time));
-                self.parameter[At(0, 0)] += change * small::inner(by_covariance, rate);
+        let (decays, length) =
+            decay.map_or((small::zeros(), L::zero()), inlined!(|own: &Decay<L, D>| (own.decays, own.length)));
+        let changes: Matrix<L, D> = small::symmetric(inlined!(|i, j| match decay {
+            Some(_) => -pull.sum(i, j).times(-1.0).integral_derivative(times[At(i, j)], length),
+            None => -times[At(i, j)] * times[At(i, j)],
+        }));
+        let derivative = inlined!(|i: usize, k: usize| {
+            let mut sum = by_map[At(i, k)] * (L::of(-0.5) * length) * (decays[i] + decays[k]);
+            for j in 0..D {
+                sum +=
+                    by_covariance[At(j, i)] * pull.rate[At(j, k)] * (changes[At(j, i)] + changes[At(j, k)]);
             }
-            _ if length == Some(T::zero()) || !cfg!(feature = "ou") => {}
-            (Transitions::Symmetric(pull), _) => self.add_symmetric(pull, length, by_map, by_covariance),
-            (Transitions::General(pull), _) => {
-                self.add_general(pull, length.unwrap_or(pull.long_run()), *by_map, *by_covariance);
-            }
-            _ => {}
-        }
-    }
-
-    /// The derivatives by `sigma2` and by the process's own parameter.
-    pub(in crate::model::gaussian) fn finish(self) -> [SMatrix<T, D, D>; 2] {
-        [self.rate, self.parameter].map(|sum| match self.transitions {
-            Transitions::Symmetric(pull) => times(&times(&pull.basis, &sum), &small::transposed(&pull.basis)),
-            _ => sum,
-        })
-    }
-
-    /// A function of a symmetric matrix changes by its divided differences, after Daleckii and Krein.
-    #[inline(never)]
-    fn add_symmetric(
-        &mut self,
-        pull: &SymmetricPull<T, D>,
-        length: Option<T>,
-        by_map: &SMatrix<T, D, D>,
-        by_covariance: &SMatrix<T, D, D>,
-    ) {
-        let rotation = small::transposed(&pull.basis);
-        let [by_map, by_covariance] =
-            [by_map, by_covariance].map(|own| times(&times(&rotation, own), &pull.basis));
-        let sum = |i: usize, j: usize| pull.strengths[i] + pull.strengths[j];
-        let (decays, time, slope): (_, SMatrix<T, D, D>, SMatrix<T, D, D>);
-        if let Some(length) = length {
-            (decays, time) = pull.decays_and_times(length);
-            slope = small::from_fn(|i, j| {
-                let both = ProcessParameter { value: -sum(i, j), inverse: -pull.inverses[At(i, j)] };
-                -both.integral_derivative(time[At(i, j)], length)
-            });
-        } else {
-            (decays, time) = (small::zeros(), small::from_fn(|i, j| sum(i, j).pseudo_inverse()));
-            slope = small::from_fn(|i, j| -time[At(i, j)] * time[At(i, j)]);
-        }
-        let length = length.unwrap_or(T::zero());
-        for i in 0..D {
-            for k in 0..D {
-                let gap = pull.strengths[i] - pull.strengths[k];
-                let inverse = T::one() / gap;
-                let divided = |scale: T, difference: T, slopes: T| {
-                    if gap.abs() * scale < T::of(CLOSE) { T::of(0.5) * slopes } else { difference * inverse }
-                };
-                let (one, other) = (decays[At(i, i)], decays[At(k, k)]);
-                let mut change = by_map[At(i, k)] * divided(length, one - other, -length * (one + other));
-                for j in 0..D {
-                    let (one, other) = (time[At(i, j)], time[At(k, j)]);
-                    let divided = divided(one.max(other), one - other, slope[At(i, j)] + slope[At(k, j)]);
-                    change += T::of(2.0) * by_covariance[At(i, j)] * pull.rate[At(k, j)] * divided;
-                }
-                self.parameter[At(i, k)] += change;
-                self.rate[At(i, k)] += by_covariance[At(i, k)] * time[At(i, k)];
-            }
-        }
-    }
-
-    /// Goes back through the doublings, and then through the series.
-    #[inline(never)]
-    fn add_general(
-        &mut self,
-        pull: &GeneralPull<T, D>,
-        length: T,
-        mut by_map: SMatrix<T, D, D>,
-        mut by_covariance: SMatrix<T, D, D>,
-    ) {
-        let (trail, mut count, step, two) = (&mut *self.trail, 0, pull.short_time(length), T::of(2.0));
-        pull.double(step, length, |matrices| {
-            for matrix in matrices {
-                copy(part_mut(trail, count * D * D, D * D), matrix.as_slice());
-                count += 1;
-            }
+            sum
         });
-        let kept = |place: usize| -> [SMatrix<T, D, D>; 2] {
-            [0, 1].map(|which| small::from_slice(part(trail, (2 * place + which) * D * D, D * D)))
-        };
-        for [map, covariance] in (TERMS..count / 2).rev().map(kept) {
-            let (back, inherited) = (small::transposed(&map), times(&by_covariance, &map));
-            let mut sum = small::scaled(&times(&inherited, &covariance), two);
-            small::add(&mut sum, &times(&by_map, &back));
-            small::add(&mut sum, &times(&back, &by_map));
-            by_map = sum;
-            small::add(&mut by_covariance, &times(&back, &inherited));
+        for k in 0..D {
+            for i in 0..D {
+                self.rate[At(i, k)] += by_covariance[At(i, k)] * times[At(i, k)];
+                self.differences[At(i, k)] +=
+                    by_map[At(i, k)] * (decays[i] - decays[k]) - inherited[At(i, k)];
+            }
+            self.derivatives[At(k, k)] += derivative(k, k);
         }
-        let (back, mut by_map_term, mut by_covariance_term) =
-            (small::transposed(&pull.alpha), by_map, by_covariance);
-        for order in (1..=TERMS).rev() {
-            let [map_term, covariance_term] = kept(order - 1);
-            by_map_term = small::scaled(&by_map_term, -step / T::from_count(order));
-            by_covariance_term = small::scaled(&by_covariance_term, -step / T::from_count(order + 1));
-            small::add(&mut self.parameter, &times(&by_map_term, &small::transposed(&map_term)));
-            small::add(
-                &mut self.parameter,
-                &small::scaled(&times(&by_covariance_term, &covariance_term), two),
-            );
-            let half = times(&back, &by_covariance_term);
-            (by_map_term, by_covariance_term) = (times(&back, &by_map_term), small::transposed(&half));
-            small::add(&mut by_map_term, &by_map);
-            small::add(&mut by_covariance_term, &half);
-            small::add(&mut by_covariance_term, &by_covariance);
+        if self.has_close {
+            for k in 0..D {
+                for i in (0..D).filter(|&i| i != k) {
+                    self.derivatives[At(i, k)] += derivative(i, k);
+                }
+            }
         }
-        small::add(&mut self.rate, &small::scaled(&by_covariance_term, step));
+    }
+
+    /// The same where `inherited` is not at hand.
+    #[inline(never)]
+    pub(in crate::model::gaussian) fn add_plainly(
+        &mut self,
+        pull: &SymmetricPull<L, D>,
+        length: Option<L::Real>,
+        by_map: &Matrix<L, D>,
+        by_covariance: &Matrix<L, D>,
+    ) {
+        L::vectorize(inlined!(|| {
+            let decay = length.map(inlined!(|length| pull.decay(L::splat(length))));
+            let time: Matrix<L, D> = small::symmetric(inlined!(|i, j| match &decay {
+                Some(decay) => pull.time(decay, i, j),
+                None => pull.sum(i, j).value.pseudo_inverse(),
+            }));
+            let twice = small::from_fn(inlined!(|i, j| L::of(2.0) * pull.rate[At(i, j)] * time[At(i, j)]));
+            self.add(pull, (decay.as_ref(), &time), [by_map, by_covariance, &times(by_covariance, &twice)]);
+        }));
+    }
+
+    /// The derivatives by `sigma2` and by `alpha`.
+    #[cfg_attr(optimised, inline(always))]
+    pub(in crate::model::gaussian) fn finish(&self, pull: &SymmetricPull<L, D>) -> [Matrix<L, D>; 2] {
+        let gained = times(&self.rate, &pull.rate);
+        let by_alpha = small::from_fn(inlined!(|i, k| {
+            let (inverse, difference) = (self.inverse_gaps[At(i, k)], self.differences[At(i, k)]);
+            let divided = (difference + L::of(2.0) * gained[At(i, k)]) * inverse;
+            L::select(inverse.equals(L::zero()), self.derivatives[At(i, k)], divided)
+        }));
+        [
+            sandwich(&pull.basis, &self.rate),
+            times(&times(&pull.basis, &by_alpha), &small::transposed(&pull.basis)),
+        ]
     }
 }
 
-struct TimeAndDerivative<T>(ProcessParameter<T>, Branch<T>);
+/// Sums over the branches under any pull, in the coordinates of the traits.
+pub(in crate::model::gaussian) struct PullGradient<'a, L: Lanes, const D: usize> {
+    /// Unless the pull is general.
+    symmetric: Option<SymmetricGradient<L, D>>,
+    /// The derivatives by the map's and the covariance's term of each order, in the series for one reference step.
+    by_terms: &'a mut [L],
+    /// The pairs of matrices that a general pull passes through.
+    trace: Trace<'a, L>,
+    doublings: usize,
+}
 
-impl<T: Real> WithProcess for TimeAndDerivative<T> {
-    type Output = [T; 2];
+impl<'a, L: Lanes, const D: usize> PullGradient<'a, L, D> {
+    /// The storage that a general pull needs.
+    pub(in crate::model::gaussian) const ROOM: usize =
+        (TERMS + 1) * 2 * D * D + MOST_DOUBLINGS * (2 * D * D + 1);
 
-    fn run<P: Process>(self) -> [T; 2] {
-        let transition = P::transition(self.0, self.1);
-        [transition.time, P::derivatives(self.0, self.1, transition.time)[0]]
+    /// It must be [`start`](Self::start)ed for each regime.
+    pub(in crate::model::gaussian) fn new(storage: &'a mut [L]) -> Self {
+        let (by_terms, rest) = storage.split_at_mut_checked((TERMS + 1) * 2 * D * D).unwrap_or_default();
+        Self { symmetric: None, by_terms, trace: Trace::new(rest), doublings: 0 }
+    }
+
+    #[inline(never)]
+    pub(in crate::model::gaussian) fn start(
+        &mut self,
+        transitions: &Transitions<L, D>,
+        model: &TraitModel,
+        regime: usize,
+        depth: L::Real,
+    ) {
+        L::vectorize(inlined!(|| match transitions {
+            Transitions::Symmetric(pull) =>
+                self.symmetric = Some(SymmetricGradient::new(pull, model, regime, depth)),
+            _ => self.by_terms.fill(L::zero()),
+        }));
+    }
+
+    /// Writes the transition of a `branch`, or else of the long run, whose derivatives are to be added next.
+    #[inline(never)]
+    pub(in crate::model::gaussian) fn prepare(
+        &mut self,
+        transitions: &Transitions<L, D>,
+        branch: Option<Branch<L::Real>>,
+        transition: &mut Transition<L, D>,
+    ) {
+        L::vectorize(inlined!(|| match (transitions, branch) {
+            (_, Some(branch)) if !(branch.length > L::Real::zero()) =>
+                *transition = Transition::noise(small::zeros()),
+            (Transitions::General(pull), _) => {
+                let length =
+                    branch.map_or(pull.long_run(), inlined!(|own: Branch<L::Real>| L::splat(own.length)));
+                (*transition, self.doublings) = pull.transition(length, &mut self.trace);
+            }
+            (Transitions::Symmetric(pull), Some(branch)) =>
+                *transition = pull.transition(L::splat(branch.length)),
+            _ => {}
+        }));
+    }
+
+    /// Adds the derivatives by the map and the covariance of a branch of this `length`, or else of the long run.
+    #[inline(never)]
+    pub(in crate::model::gaussian) fn add(
+        &mut self,
+        transitions: &Transitions<L, D>,
+        length: Option<L::Real>,
+        by_map: &Matrix<L, D>,
+        by_covariance: &Matrix<L, D>,
+    ) -> Option<()> {
+        L::vectorize(inlined!(|| match (transitions, &mut self.symmetric) {
+            _ if length.is_some_and(|length| !(length > L::Real::zero())) => Some(()),
+            (Transitions::Symmetric(pull), Some(sums)) => {
+                let rotation = small::transposed(&pull.basis);
+                let by_map = times(&times(&rotation, by_map), &pull.basis);
+                sums.add_plainly(pull, length, &by_map, &sandwich(&rotation, by_covariance));
+                Some(())
+            }
+            (Transitions::General(pull), _) => {
+                let length = length.map_or(pull.long_run(), inlined!(|length| L::splat(length)));
+                self.add_general(pull, length, *by_map, *by_covariance)
+            }
+            _ => None,
+        }))
+    }
+
+    /// The derivatives by `sigma2` and by `alpha`.
+    #[inline(never)]
+    pub(in crate::model::gaussian) fn finish(
+        &mut self,
+        transitions: &Transitions<L, D>,
+    ) -> Option<[Matrix<L, D>; 2]> {
+        L::vectorize(inlined!(|| match transitions {
+            Transitions::Symmetric(pull) => Some(self.symmetric.as_ref()?.finish(pull)),
+            Transitions::General(pull) => self.finish_general(pull),
+            Transitions::Scaled { .. } => None,
+        }))
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn pop(&mut self) -> Option<[Matrix<L, D>; 2]> {
+        let (map, covariance) = self.trace.take(2 * D * D)?.split_at_checked(D * D)?;
+        Some([small::from_slice(map), small::from_slice(covariance)])
+    }
+
+    /// Goes back through the doublings. The terms of the series differ between branches only by powers of the step.
+    #[cfg_attr(optimised, inline(always))]
+    fn add_general(
+        &mut self,
+        pull: &GeneralPull<L, D>,
+        length: L,
+        mut by_map: Matrix<L, D>,
+        mut by_covariance: Matrix<L, D>,
+    ) -> Option<()> {
+        for _ in 0..self.doublings {
+            let (short, [map, covariance]) = (self.trace.pop::<1>()?[0].below(length), self.pop()?);
+            let (back, inherited) = (small::transposed(&map), times(&by_covariance, &map));
+            let mut by_half = small::scaled(&times(&inherited, &covariance), L::of(2.0));
+            small::add(&mut by_half, &times(&by_map, &back));
+            small::add(&mut by_half, &times(&back, &by_map));
+            let passed = times(&back, &inherited);
+            for at in 0..D * D {
+                by_map[at] = L::select(short, by_half[at], by_map[at]);
+                by_covariance[at] = L::select(short, by_covariance[at] + passed[at], by_covariance[at]);
+            }
+        }
+        let (share, mut power, mut rest) =
+            (pull.short_time(length) / pull.reference_step(), L::one(), &mut *self.by_terms);
+        for _ in 0..=TERMS {
+            add_scaled(rest.split_off_mut(..D * D)?, power, by_map.as_slice());
+            power *= share;
+            add_scaled(rest.split_off_mut(..D * D)?, power, by_covariance.as_slice());
+        }
+        Some(())
+    }
+
+    /// Goes back through the series.
+    #[cfg_attr(optimised, inline(always))]
+    fn finish_general(&mut self, pull: &GeneralPull<L, D>) -> Option<[Matrix<L, D>; 2]> {
+        let (step, back) = (pull.reference_step(), small::transposed(&pull.alpha));
+        pull.short_step(step, &mut self.trace);
+        let [mut by_map, mut by_covariance, mut by_alpha]: [Matrix<L, D>; 3] = [small::zeros(); 3];
+        for order in (0..=TERMS).rev() {
+            let (of_map, of_covariance) = self.by_terms.get(order * 2 * D * D..)?.split_at_checked(D * D)?;
+            small::add(&mut by_map, &small::from_slice(of_map));
+            small::add(&mut by_covariance, &small::from_slice(of_covariance));
+            if order > 0 {
+                let [map_term, covariance_term] = self.pop()?;
+                by_map = small::scaled(&by_map, -step / L::splat(L::Real::from_count(order)));
+                by_covariance =
+                    small::scaled(&by_covariance, -step / L::splat(L::Real::from_count(order + 1)));
+                small::add(&mut by_alpha, &times(&by_map, &small::transposed(&map_term)));
+                small::add(
+                    &mut by_alpha,
+                    &small::scaled(&times(&by_covariance, &covariance_term), L::of(2.0)),
+                );
+                let half = times(&back, &by_covariance);
+                (by_map, by_covariance) = (times(&back, &by_map), small::transposed(&half));
+                small::add(&mut by_covariance, &half);
+            }
+        }
+        Some([small::scaled(&by_covariance, step), by_alpha])
     }
 }

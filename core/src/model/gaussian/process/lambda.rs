@@ -1,7 +1,7 @@
 //! Pagel's lambda: every branch shrinks, and the last makes up the whole depth.
 
 use super::{Process, ProcessParameter, ScalarTransition};
-use crate::math::{Lanes, Real};
+use crate::math::Lanes;
 use crate::model::Quantity;
 use crate::tree::Branch;
 
@@ -21,7 +21,7 @@ impl Process for Lambda {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn derivatives<T: Real>(_: ProcessParameter<T>, branch: Branch<T>, _: T) -> [T; 2] {
-        [if branch.terminal { -branch.start } else { branch.length }, T::zero()]
+    fn derivatives<L: Lanes>(_: ProcessParameter<L>, branch: Branch<L::Real>, _: L) -> [L; 2] {
+        [L::splat(if branch.terminal { -branch.start } else { branch.length }), L::zero()]
     }
 }

@@ -11,11 +11,12 @@ mod ornstein_uhlenbeck;
 mod pull;
 mod transitions;
 
-pub(super) use gradient::ProcessGradient;
+pub(super) use gradient::{PullGradient, SymmetricGradient};
+pub(super) use pull::{Decay, SymmetricPull};
 pub(super) use transitions::Transitions;
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
-use crate::math::{Lanes, Real};
+use crate::math::{Lanes, Real, exp_and_growth};
 use crate::model::Quantity;
 use crate::tree::Branch;
 
@@ -42,11 +43,42 @@ pub(super) trait Process {
     const PARAMETER: Option<(&'static str, Quantity)> = None;
     /// Whether the state decays toward `theta`.
     const PULLS: bool = false;
+    /// Whether it has a [`fork`](Self::fork).
+    const FORKS: bool = false;
 
     fn transition<L: Lanes>(parameter: ProcessParameter<L>, branch: Branch<L::Real>) -> ScalarTransition<L>;
 
     /// The derivatives by that number of the transition's `time`, and of the logarithm of its decay.
-    fn derivatives<T: Real>(parameter: ProcessParameter<T>, branch: Branch<T>, time: T) -> [T; 2];
+    fn derivatives<L: Lanes>(parameter: ProcessParameter<L>, branch: Branch<L::Real>, time: L) -> [L; 2];
+
+    /// An optional shortcut, for two paths from the depth `start`: one of this `length`, and one that is
+    /// longer by an `excess`. If they are `level`, that is within the [`level_tolerance`], and of either sign.
+    #[cfg_attr(optimised, inline(always))]
+    fn fork<L: Lanes>(
+        _: ProcessParameter<L>,
+        _start: L,
+        _length: L,
+        _excess: L,
+        _level: bool,
+    ) -> Option<Fork<L>> {
+        None
+    }
+}
+
+/// A relative difference whose cube is lost in rounding, so that three terms of a series in it are exact.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn level_tolerance<L: Lanes>() -> L {
+    L::of(if size_of::<L::Real>() == 4 { 5e-3 } else { 1e-5 })
+}
+
+/// The transition along a path, and how that along a longer one differs.
+pub(super) struct Fork<L> {
+    pub(super) time: L,
+    pub(super) decay: L,
+    /// What the longer one adds to the time.
+    pub(super) excess_time: L,
+    /// What it multiplies the decay by.
+    pub(super) excess_decay: L,
 }
 
 /// A process's own number.
@@ -92,13 +124,13 @@ impl ProcessKind {
     /// The name of the process's own parameter, and what it measures.
     #[cfg_attr(optimised, inline(always))]
     pub fn parameter(self) -> Option<(&'static str, Quantity)> {
-        self.dispatch(Facts)?.0
+        self.dispatch(Facts)?.parameter
     }
 
     /// Whether the state decays toward `theta`.
     #[cfg_attr(optimised, inline(always))]
     pub fn pulls(self) -> bool {
-        self.dispatch(Facts).is_some_and(|(_, pulls)| pulls)
+        self.dispatch(Facts).is_some_and(|facts| facts.pulls)
     }
 
     /// The Cargo feature that builds it, if it needs one.
@@ -112,6 +144,27 @@ impl ProcessKind {
         }
     }
 
+    /// Whether it has a [`Process::fork`].
+    pub(super) fn forks(self) -> bool {
+        self.dispatch(Facts).is_some_and(|facts| facts.forks)
+    }
+
+    /// The time of a `branch`, for a process that does not pull.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn time<L: Lanes>(self, parameter: ProcessParameter<L>, branch: Branch<L::Real>) -> L {
+        self.time_and_change(parameter, branch)[0]
+    }
+
+    /// The same with its derivative by the process's own parameter.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn time_and_change<L: Lanes>(
+        self,
+        parameter: ProcessParameter<L>,
+        branch: Branch<L::Real>,
+    ) -> [L; 2] {
+        self.dispatch(Time(parameter, branch)).flatten().unwrap_or([L::splat(L::Real::NAN); 2])
+    }
+
     pub(super) fn is_built(self) -> bool {
         self.dispatch(Facts).is_some()
     }
@@ -119,12 +172,32 @@ impl ProcessKind {
 
 struct Facts;
 
+/// The constants of a [`Process`].
+struct Constants {
+    parameter: Option<(&'static str, Quantity)>,
+    pulls: bool,
+    forks: bool,
+}
+
 impl WithProcess for Facts {
-    type Output = (Option<(&'static str, Quantity)>, bool);
+    type Output = Constants;
+
+    #[cfg_attr(optimised, inline(always))]
+    fn run<P: Process>(self) -> Constants {
+        Constants { parameter: P::PARAMETER, pulls: P::PULLS, forks: P::FORKS }
+    }
+}
+
+struct Time<L: Lanes>(ProcessParameter<L>, Branch<L::Real>);
+
+impl<L: Lanes> WithProcess for Time<L> {
+    type Output = Option<[L; 2]>;
 
     #[cfg_attr(optimised, inline(always))]
     fn run<P: Process>(self) -> Self::Output {
-        (P::PARAMETER, P::PULLS)
+        (!P::PULLS).then_some(())?;
+        let time = P::transition(self.0, self.1).time;
+        Some([time, P::derivatives(self.0, self.1, time)[0]])
     }
 }
 
@@ -139,21 +212,35 @@ impl<L: Lanes> ProcessParameter<L> {
     pub(super) fn integral(self, growth: L, length: L) -> L {
         L::select(growth.abs().below(L::splat(L::Real::EPSILON)), length, growth * self.inverse)
     }
-}
 
-impl<T: Real> ProcessParameter<T> {
+    /// The same number times a `factor`, which is a power of two of either sign.
+    #[cfg_attr(optimised, inline(always))]
+    fn times(self, factor: f64) -> Self {
+        Self { value: self.value * L::of(factor), inverse: self.inverse * L::of(1.0 / factor) }
+    }
+
+    /// e^(value length), and the [`integral`](Self::integral). If the length `is_short`, a series gives them.
+    #[cfg_attr(optimised, inline(always))]
+    fn power_and_integral(self, length: L, is_short: bool) -> (L, L) {
+        if is_short {
+            let integral = length + length * (length * (L::of(0.5) * self.value));
+            return (L::one() + self.value * integral, integral);
+        }
+        let (power, growth) = exp_and_growth(self.value * length);
+        (power, self.integral(growth, length))
+    }
+
     /// The derivative of that `integral` by the value.
     #[cfg_attr(optimised, inline(always))]
-    fn integral_derivative(self, integral: T, length: T) -> T {
+    fn integral_derivative(self, integral: L, length: L) -> L {
         let x = self.value * length;
-        // The closed form cancels for a small exponent.
-        if x.abs() < T::of(1e-3) {
-            length
-                * length
-                * (T::of(0.5) + x * (T::of(1.0 / 3.0) + x * (T::of(0.125) + x * T::of(1.0 / 30.0))))
-        } else {
-            (length + (x - T::one()) * integral) * self.inverse
-        }
+        // The closed form cancels for a small exponent, so far that two terms of its series are better.
+        let series = length * length * (L::of(0.5) + x * L::of(1.0 / 3.0));
+        L::select(
+            x.abs().below(level_tolerance()),
+            series,
+            (length + (x - L::one()) * integral) * self.inverse,
+        )
     }
 }
 

@@ -1,7 +1,7 @@
 //! A pull toward an optimum, on one trait.
 
-use super::{Process, ProcessParameter, ScalarTransition};
-use crate::math::{Lanes, Real, exp_and_growth};
+use super::{Fork, Process, ProcessParameter, ScalarTransition};
+use crate::math::{Lanes, exp_and_growth};
 use crate::model::Quantity;
 use crate::tree::Branch;
 
@@ -10,6 +10,7 @@ pub(super) struct OrnsteinUhlenbeck;
 impl Process for OrnsteinUhlenbeck {
     const PARAMETER: Option<(&'static str, Quantity)> = Some(("alpha", Quantity::Pull));
     const PULLS: bool = true;
+    const FORKS: bool = true;
 
     #[cfg_attr(optimised, inline(always))]
     fn transition<L: Lanes>(alpha: ProcessParameter<L>, branch: Branch<L::Real>) -> ScalarTransition<L> {
@@ -20,9 +21,24 @@ impl Process for OrnsteinUhlenbeck {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn derivatives<T: Real>(alpha: ProcessParameter<T>, branch: Branch<T>, time: T) -> [T; 2] {
-        let twice =
-            ProcessParameter { value: T::of(-2.0) * alpha.value, inverse: T::of(-0.5) * alpha.inverse };
-        [T::of(-2.0) * twice.integral_derivative(time, branch.length), -branch.length]
+    fn derivatives<L: Lanes>(alpha: ProcessParameter<L>, branch: Branch<L::Real>, time: L) -> [L; 2] {
+        let length = L::splat(branch.length);
+        [L::of(-2.0) * alpha.times(-2.0).integral_derivative(time, length), -length]
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn fork<L: Lanes>(
+        alpha: ProcessParameter<L>,
+        _: L,
+        length: L,
+        excess: L,
+        level: bool,
+    ) -> Option<Fork<L>> {
+        let (square, time) = alpha.times(-2.0).power_and_integral(length, false);
+        // The series errs only as far as the state is forgotten. Once it is, the series must not overflow.
+        let excess = if level { L::select(square.equals(L::zero()), L::zero(), excess) } else { excess };
+        let (excess_decay, integral) = alpha.times(-1.0).power_and_integral(excess, level);
+        let excess_time = square * integral * (L::of(0.5) * (L::one() + excess_decay));
+        Some(Fork { time, decay: square.sqrt(), excess_time, excess_decay })
     }
 }

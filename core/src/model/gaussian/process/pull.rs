@@ -3,7 +3,7 @@
 use nalgebra::{SMatrix, SVector};
 
 use super::ProcessParameter;
-use crate::bffg::Transition;
+use crate::bffg::{Trace, Transition};
 use crate::math::small::At;
 use crate::math::{Lanes, Real, SymmetricEigen, exp_and_growth, small};
 
@@ -16,66 +16,77 @@ pub(super) const MOST_DOUBLINGS: usize = 200;
 pub(in crate::model::gaussian) struct SymmetricPull<L: Lanes, const D: usize> {
     pub(super) strengths: SVector<L, D>,
     /// One eigenvector a column.
-    pub(super) basis: SMatrix<L, D, D>,
+    pub(in crate::model::gaussian) basis: SMatrix<L, D, D>,
     /// `sigma2` in that basis.
-    pub(super) rate: SMatrix<L, D, D>,
+    pub(in crate::model::gaussian) rate: SMatrix<L, D, D>,
     /// One over the sum of each two strengths.
-    pub(super) inverses: SMatrix<L, D, D>,
+    inverses: SMatrix<L, D, D>,
+}
+
+/// What a branch does along the eigenvectors of a [`SymmetricPull`].
+pub(in crate::model::gaussian) struct Decay<L, const D: usize> {
+    pub(in crate::model::gaussian) length: L,
+    /// The share that is left of the distance from `theta`.
+    pub(in crate::model::gaussian) decays: SVector<L, D>,
+    /// The rest, with all its digits.
+    pub(in crate::model::gaussian) losses: SVector<L, D>,
 }
 
 impl<L: Lanes, const D: usize> SymmetricPull<L, D> {
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn new(alpha: SMatrix<L, D, D>, rate: &SMatrix<L, D, D>) -> Self {
+    pub(in crate::model::gaussian) fn new(alpha: SMatrix<L, D, D>, rate: &SMatrix<L, D, D>) -> Self {
         let SymmetricEigen { values: mut strengths, rotation } = SymmetricEigen::new(alpha);
         for i in 0..D {
             strengths[i] = strengths[i].max(L::zero());
         }
-        let inverses = small::from_fn(inlined!(|i, j| L::one() / (strengths[i] + strengths[j])));
+        let inverses = small::symmetric(inlined!(|i, j| L::one() / (strengths[i] + strengths[j])));
         Self {
             strengths,
             basis: small::transposed(&rotation),
-            rate: small::congruence(&rotation, rate),
+            rate: small::sandwich(&rotation, rate),
             inverses,
         }
     }
 
-    /// In the eigenvectors: the map, and for each element the covariance that a rate of 1 gains.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn decays_and_times(&self, length: L) -> (SMatrix<L, D, D>, SMatrix<L, D, D>) {
-        let (mut decays, mut losses): (SMatrix<L, D, D>, SVector<L, D>) = (small::zeros(), small::zeros());
+    pub(in crate::model::gaussian) fn decay(&self, length: L) -> Decay<L, D> {
+        let mut decay = Decay { length, decays: small::zeros(), losses: small::zeros() };
         for i in 0..D {
-            let (decay, growth) = exp_and_growth(-self.strengths[i] * length);
-            (decays[At(i, i)], losses[i]) = (decay, -growth);
+            let (power, growth) = exp_and_growth(-self.strengths[i] * length);
+            (decay.decays[i], decay.losses[i]) = (power, -growth);
         }
-        let times = small::from_fn(inlined!(|i, j| {
-            let both = ProcessParameter {
-                value: self.strengths[i] + self.strengths[j],
-                inverse: self.inverses[At(i, j)],
-            };
-            both.integral(losses[i] + losses[j] * decays[At(i, i)], length)
-        }));
-        (decays, times)
+        decay
+    }
+
+    /// The sum of two strengths.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn sum(&self, i: usize, j: usize) -> ProcessParameter<L> {
+        ProcessParameter { value: self.strengths[i] + self.strengths[j], inverse: self.inverses[At(i, j)] }
+    }
+
+    /// The covariance between two eigenvectors that a branch gains at a rate of 1.
+    #[cfg_attr(optimised, inline(always))]
+    pub(in crate::model::gaussian) fn time(&self, decay: &Decay<L, D>, i: usize, j: usize) -> L {
+        self.sum(i, j).integral(decay.losses[i] + decay.losses[j] * decay.decays[i], decay.length)
     }
 
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn transition(&self, length: L) -> Transition<L, D> {
-        let (decays, times) = self.decays_and_times(length);
-        let gained = small::from_fn(inlined!(|i, j| self.rate[At(i, j)] * times[At(i, j)]));
-        let map = Some(small::congruence(&self.basis, &decays));
-        Transition { map, shift: None, covariance: small::congruence(&self.basis, &gained) }
+        let decay = self.decay(length);
+        let gained = small::symmetric(inlined!(|i, j| self.rate[At(i, j)] * self.time(&decay, i, j)));
+        let decayed: SMatrix<L, D, D> =
+            small::from_fn(inlined!(|i, k| self.basis[At(i, k)] * decay.decays[k]));
+        let map = Some(small::symmetric_product(&decayed, &self.basis));
+        Transition { map, shift: None, covariance: small::sandwich(&self.basis, &gained) }
     }
 
-    /// The covariance in the long run; NaN if some direction that has noise has no pull.
+    /// The covariance in the long run, in the eigenvectors; not finite if some direction that has noise has no pull.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn stationary(&self) -> SMatrix<L, D, D> {
-        let settled = small::from_fn(inlined!(|i, j| {
-            L::select(
-                self.rate[At(i, j)].equals(L::zero()),
-                L::zero(),
-                self.rate[At(i, j)] * self.inverses[At(i, j)],
-            )
-        }));
-        small::congruence(&self.basis, &settled)
+    pub(in crate::model::gaussian) fn settled(&self) -> SMatrix<L, D, D> {
+        small::from_fn(inlined!(|i, j| {
+            let rate = self.rate[At(i, j)];
+            L::select(rate.equals(L::zero()), L::zero(), rate * self.inverses[At(i, j)])
+        }))
     }
 }
 
@@ -100,12 +111,6 @@ impl<L: Lanes, const D: usize> GeneralPull<L, D> {
         Self { alpha, rate: *rate, norm: norm.sqrt() }
     }
 
-    /// Taylor's series for a short step, which is then doubled until it spans `length`.
-    #[inline(never)]
-    pub(super) fn transition(&self, length: L) -> Transition<L, D> {
-        L::vectorize(inlined!(|| self.double(self.short_time(length), length, |_| {})))
-    }
-
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn short_time(&self, mut step: L) -> L {
         for _ in 0..MOST_DOUBLINGS {
@@ -118,29 +123,33 @@ impl<L: Lanes, const D: usize> GeneralPull<L, D> {
         step
     }
 
-    /// `keep` sees the map and the covariance that each term, and then each doubling, is made of.
+    /// A step of the size that any branch's is measured against.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn double(
-        &self,
-        mut step: L,
-        length: L,
-        mut keep: impl FnMut([&SMatrix<L, D, D>; 2]),
-    ) -> Transition<L, D> {
-        let (mut map, mut covariance) = self.short_step(step, &mut keep);
-        for _ in 0..MOST_DOUBLINGS {
-            let short = step.below(length);
-            if !L::any(short) {
-                break;
+    pub(super) fn reference_step(&self) -> L {
+        L::select(self.norm.equals(L::zero()), L::one(), L::one() / self.norm)
+    }
+
+    /// Taylor's series for a short step, which is then doubled until it spans `length`. Also returns the
+    /// number of doublings, each of which leaves its map, its covariance and its step on the trace.
+    #[inline(never)]
+    pub(super) fn transition(&self, length: L, trace: &mut Trace<'_, L>) -> (Transition<L, D>, usize) {
+        L::vectorize(inlined!(|| {
+            let (mut step, mut doublings) = (self.short_time(length), 0);
+            let (mut map, mut covariance) = self.short_step(step, &mut Trace::new(&mut []));
+            while doublings < MOST_DOUBLINGS && L::any(step.below(length)) {
+                trace.push(map.as_slice());
+                trace.push(covariance.as_slice());
+                trace.push(&[step]);
+                let (squared, inherited) = (small::times(&map, &map), small::sandwich(&map, &covariance));
+                for at in 0..D * D {
+                    map[at] = L::select(step.below(length), squared[at], map[at]);
+                    covariance[at] =
+                        L::select(step.below(length), covariance[at] + inherited[at], covariance[at]);
+                }
+                (step, doublings) = (step + step, doublings + 1);
             }
-            keep([&map, &covariance]);
-            let (squared, inherited) = (small::product(&map, &map), small::congruence(&map, &covariance));
-            for at in 0..D * D {
-                map[at] = L::select(short, squared[at], map[at]);
-                covariance[at] = L::select(short, covariance[at] + inherited[at], covariance[at]);
-            }
-            step += step;
-        }
-        Transition { map: Some(map), shift: None, covariance }
+            (Transition { map: Some(map), shift: None, covariance }, doublings)
+        }))
     }
 
     /// A time in which any pull that rounding does not hide has acted.
@@ -152,8 +161,8 @@ impl<L: Lanes, const D: usize> GeneralPull<L, D> {
     /// The covariance in the long run; NaN if it has not settled by then.
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn stationary(&self) -> SMatrix<L, D, D> {
-        let long_run = self.transition(self.long_run());
-        let left = small::congruence(&long_run.map.unwrap_or(small::zeros()), &self.rate);
+        let long_run = self.transition(self.long_run(), &mut Trace::new(&mut [])).0;
+        let left = small::sandwich(&long_run.map.unwrap_or(small::zeros()), &self.rate);
         let mut factor = L::one();
         for i in 0..D {
             let settled = left[At(i, i)].at_most(self.rate[At(i, i)] * L::splat(L::Real::EPSILON));
@@ -162,24 +171,29 @@ impl<L: Lanes, const D: usize> GeneralPull<L, D> {
         small::scaled(&long_run.covariance, factor)
     }
 
-    #[cfg_attr(optimised, inline(always))]
-    fn short_step(
+    /// Leaves the map's and the covariance's term of each order but the last on the trace.
+    #[inline(never)]
+    pub(super) fn short_step(
         &self,
         step: L,
-        keep: &mut impl FnMut([&SMatrix<L, D, D>; 2]),
+        trace: &mut Trace<'_, L>,
     ) -> (SMatrix<L, D, D>, SMatrix<L, D, D>) {
-        let (mut map, mut covariance) = (small::identity(), small::scaled(&self.rate, step));
-        let (mut map_term, mut covariance_term) = (map, covariance);
-        for order in 1..=TERMS {
-            keep([&map_term, &covariance_term]);
-            let over = |order| L::splat(L::Real::one() / L::Real::from_count(order));
-            map_term = small::scaled(&small::product(&self.alpha, &map_term), -step * over(order));
-            let half = small::scaled(&small::product(&self.alpha, &covariance_term), -step * over(order + 1));
-            covariance_term = small::transposed(&half);
-            small::add(&mut covariance_term, &half);
-            small::add(&mut map, &map_term);
-            small::add(&mut covariance, &covariance_term);
-        }
-        (map, covariance)
+        L::vectorize(inlined!(|| {
+            let (mut map, mut covariance) = (small::identity::<L, D>(), small::scaled(&self.rate, step));
+            let (mut map_term, mut covariance_term) = (map, covariance);
+            for order in 1..TERMS + 1 {
+                trace.push(map_term.as_slice());
+                trace.push(covariance_term.as_slice());
+                let over = inlined!(|order| L::splat(L::Real::one() / L::Real::from_count(order)));
+                map_term = small::scaled(&small::product(&self.alpha, &map_term), -step * over(order));
+                let half =
+                    small::scaled(&small::product(&self.alpha, &covariance_term), -step * over(order + 1));
+                covariance_term = small::transposed(&half);
+                small::add(&mut covariance_term, &half);
+                small::add(&mut map, &map_term);
+                small::add(&mut covariance, &covariance_term);
+            }
+            (map, covariance)
+        }))
     }
 }

@@ -3,8 +3,8 @@
 use nalgebra::SMatrix;
 
 use super::pull::{GeneralPull, SymmetricPull};
-use super::{Process, ProcessKind, ProcessParameter, WithProcess};
-use crate::bffg::Transition;
+use super::{ProcessKind, ProcessParameter};
+use crate::bffg::{Trace, Transition};
 use crate::math::{Lanes, Real, small};
 use crate::model::Shape;
 use crate::model::gaussian::TraitModel;
@@ -45,25 +45,19 @@ impl<L: Lanes, const D: usize> Transitions<L, D> {
         branch: Branch<L::Real>,
         transition: &mut Transition<L, D>,
     ) {
-        struct Time<L: Lanes>(ProcessParameter<L>, Branch<L::Real>);
-        impl<L: Lanes> WithProcess for Time<L> {
-            type Output = L;
-            #[cfg_attr(optimised, inline(always))]
-            fn run<P: Process>(self) -> L {
-                if P::PULLS { L::splat(L::Real::NAN) } else { P::transition(self.0, self.1).time }
-            }
-        }
         let pulled = cfg!(feature = "ou") && branch.length > L::Real::zero();
         match self {
             Self::Scaled { process, parameter, rate } => {
-                let time = process.dispatch(Time(*parameter, branch)).unwrap_or(L::zero());
+                let time = process.time(*parameter, branch);
                 transition.map = None;
                 for at in 0..D * D {
                     transition.covariance[at] = rate[at] * time;
                 }
             }
             Self::Symmetric(pull) if pulled => *transition = pull.transition(L::splat(branch.length)),
-            Self::General(pull) if pulled => *transition = pull.transition(L::splat(branch.length)),
+            Self::General(pull) if pulled => {
+                *transition = pull.transition(L::splat(branch.length), &mut Trace::new(&mut [])).0
+            }
             _ => *transition = Transition::noise(small::zeros()),
         }
     }
@@ -72,7 +66,7 @@ impl<L: Lanes, const D: usize> Transitions<L, D> {
     #[cfg_attr(optimised, inline(always))]
     pub(in crate::model::gaussian) fn stationary(&self) -> SMatrix<L, D, D> {
         match self {
-            Self::Symmetric(pull) if cfg!(feature = "ou") => pull.stationary(),
+            Self::Symmetric(pull) if cfg!(feature = "ou") => small::sandwich(&pull.basis, &pull.settled()),
             Self::General(pull) if cfg!(feature = "ou") => pull.stationary(),
             _ => small::scaled(&small::identity(), L::splat(L::Real::NAN)),
         }

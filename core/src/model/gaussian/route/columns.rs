@@ -41,7 +41,12 @@ impl<L: Lanes, E: EdgeParameters<L::Real>> Columns<'_, L, E> {
         let (mut rows, noise) = (block.rows, observation.variance(offset));
         let column = Column::<L, C>::new::<P>(model, values, block.first_column + offset);
         let read = inlined!(|| observe::<L, P, C>(&column, &observation, &mut rows, offset, noise));
-        Some(if_sound(&column, self.1, noise, column.filter::<P>(&block.plan, self.1, self.0.scratch, read)?))
+        Some(if_sound(
+            &column,
+            self.1,
+            noise,
+            column.filter::<P, E>(&block.plan, self.1, self.0.scratch, read)?,
+        ))
     }
 }
 

@@ -9,7 +9,7 @@ use super::Evaluation;
 use crate::bffg::{Blend, LN_TWO_PI};
 use crate::math::slices::{Square, at, copy, dot, part, part_mut, put};
 use crate::math::{Lanes, Product, Real};
-use crate::model::gaussian::data::Rows;
+use crate::model::gaussian::data::{BlockData, Rows};
 use crate::model::gaussian::{RootKind, TraitData, TraitModel};
 use crate::tree::{Branch, Merge, Prune};
 use crate::{Arena, Error, Result};
@@ -155,15 +155,45 @@ fn rotate_in<T: Real>(triangle: &mut Square<'_, T>, row: &mut [T], mut weight: T
 
 #[inline(never)]
 pub(super) fn evaluate<L: Lanes>(evaluation: Evaluation<'_, L>, statistics: &mut &[L::Real]) -> Option<L> {
-    let Evaluation { model, block, values, scratch, .. } = evaluation;
-    let columns = block.columns;
-    let (&[log_variances, root_variance], rest) =
-        statistics.split_off(..statistics_length(model, columns))?.split_first_chunk()?;
-    let (means, scatter) = rest.split_at_checked(columns)?;
-    L::vectorize(inlined!(|| {
-        // A flat root takes up one observation.
-        let (rate, root, flat) = (model.rate(), model.root(), model.root_kind == RootKind::Flat);
-        let root_precision = L::splat(if flat { L::Real::zero() } else { L::Real::one() / root_variance });
+    let statistics = Statistics::take(evaluation.model, evaluation.block, statistics)?;
+    L::vectorize(inlined!(|| statistics.log_likelihood(evaluation, |_, _, _| {})))
+}
+
+/// Those of one block.
+#[derive(Clone, Copy)]
+pub(super) struct Statistics<'a, T> {
+    log_variances: T,
+    /// 0 for a flat root.
+    pub(super) root_precision: T,
+    /// The number of contrasts. A flat root takes up one observation.
+    pub(super) rows: T,
+    pub(super) means: &'a [T],
+    pub(super) scatter: &'a [T],
+}
+
+impl<'a, T: Real> Statistics<'a, T> {
+    /// Takes them off the front of `all`.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn take(model: &TraitModel, block: &BlockData<'_, T>, all: &mut &'a [T]) -> Option<Self> {
+        let (&[log_variances, root_variance], rest) =
+            all.split_off(..statistics_length(model, block.columns))?.split_first_chunk()?;
+        let ((means, scatter), flat) =
+            (rest.split_at_checked(block.columns)?, model.root_kind == RootKind::Flat);
+        let root_precision = if flat { T::zero() } else { T::one() / root_variance };
+        let rows = T::from_count(block.plan.merges.len() + usize::from(!flat));
+        Some(Self { log_variances, root_precision, rows, means, scatter })
+    }
+
+    /// For correlated columns, `visit` sees the Cholesky factor of `sigma2`, which stays in the scratch, with the
+    /// root's whitened error, and then with each whitened row of the scatter and its weight.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn log_likelihood<L: Lanes<Real = T>>(
+        self,
+        Evaluation { model, block, values, scratch, .. }: Evaluation<'_, L>,
+        mut visit: impl FnMut(&Square<'_, L>, &mut [L], Option<L>),
+    ) -> Option<L> {
+        let (Self { rows, means, scatter, .. }, root_precision) = (self, L::splat(self.root_precision));
+        let (columns, rate, root) = (block.columns, model.rate(), model.root());
         let (mut determinant, mut squares) = (Product::new(), L::zero());
         if is_correlated(model) {
             let (vector, factor) = scratch.split_at_mut_checked(columns)?;
@@ -177,13 +207,16 @@ pub(super) fn evaluate<L: Lanes>(evaluation: Evaluation<'_, L>, statistics: &mut
             factor.cholesky();
             factor.solve_lower(vector);
             squares = dot(vector, vector) * root_precision;
+            visit(&factor, vector, None);
             for i in 0..columns {
                 determinant.times(factor.get(i, i) * factor.get(i, i));
                 for (j, element) in vector.iter_mut().enumerate() {
                     *element = if j == i { L::one() } else { L::splat(at(scatter, i * columns + j)) };
                 }
                 factor.solve_lower(vector);
-                squares += dot(vector, vector) * L::splat(at(scatter, i * columns + i));
+                let weight = L::splat(at(scatter, i * columns + i));
+                squares += dot(vector, vector) * weight;
+                visit(&factor, vector, Some(weight));
             }
         } else {
             for (offset, (&mean, &scatter)) in means.iter().zip(scatter).enumerate() {
@@ -194,9 +227,7 @@ pub(super) fn evaluate<L: Lanes>(evaluation: Evaluation<'_, L>, statistics: &mut
                 squares = L::select(rate.below(L::zero()), L::splat(L::Real::NAN), squares);
             }
         }
-        let (rows, columns) =
-            (L::Real::from_count(block.plan.merges.len() + usize::from(!flat)), L::Real::from_count(columns));
-        let constant = columns * (log_variances + rows * L::Real::of(LN_TWO_PI));
+        let constant = T::from_count(columns) * (self.log_variances + rows * T::of(LN_TWO_PI));
         Some(L::of(-0.5) * (L::splat(constant) + L::splat(rows) * determinant.ln() + squares))
-    }))
+    }
 }

@@ -3,20 +3,23 @@
 
 mod columns;
 pub(super) mod contrasts;
+mod covariance;
 mod gradient;
+mod heights;
 mod matrix;
 mod rotated;
 mod scalar;
 mod spectrum;
+mod square_root;
 
+pub(super) use gradient::{Differentiation, GradientRoom};
 pub use spectrum::SpectrumLikelihood;
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
 use super::data::BlockData;
 use super::{GaussianObservation, ProcessKind, RootKind, TraitModel};
-use crate::bffg::Message;
 use crate::math::Lanes;
-use crate::model::{AtDimension, Shape, at_dimension};
+use crate::model::{Shape, at_dimension};
 use crate::tree::{EdgeParameters, Planner};
 
 /// A way to compute the likelihood. All that suit the data agree, to within rounding.
@@ -85,19 +88,13 @@ impl Route {
 
     /// The scratch of an evaluation, or `None` if this build cannot make one.
     pub(super) fn scratch(self, model: &TraitModel, slots: usize) -> Option<usize> {
-        struct MessageWidth;
-        impl AtDimension for MessageWidth {
-            type Output = usize;
-            fn run<const D: usize>(self) -> usize {
-                Message::<f32, D>::WIDTH
-            }
-        }
+        let scalar = slots * if model.process.forks() { heights::SLOT } else { scalar::SLOT };
+        let matrix = at_dimension(model.columns.into(), matrix::Scratch(slots));
         match self {
             Self::Contrasts => contrasts::scratch(model).filter(|_| self.reduces()),
-            Self::Columns => Some(slots * scalar::SLOT),
-            Self::Rotated => at_dimension(model.columns.into(), MessageWidth)
-                .map(|_| slots * scalar::SLOT + usize::from(model.columns) + model.design()),
-            Self::Matrix => at_dimension(model.columns.into(), MessageWidth).map(|width| slots * width),
+            Self::Columns => Some(scalar),
+            Self::Rotated => matrix.map(|_| scalar + usize::from(model.columns) + model.design()),
+            Self::Matrix => matrix,
         }
     }
 }
@@ -110,6 +107,8 @@ pub(super) struct Evaluation<'a, L: Lanes> {
     pub(super) scratch: &'a mut [L],
     /// The depth of the deepest observation.
     pub(super) depth: L::Real,
+    /// Whether no cell is missing.
+    pub(super) complete: bool,
 }
 
 impl<'a, L: Lanes> Evaluation<'a, L> {

@@ -31,7 +31,7 @@ pub(super) fn sum_over_axes<L: Lanes, const D: usize>(
     mut along: impl FnMut(usize, Axis<'_, L>) -> Option<L>,
 ) -> Option<(L, SMatrix<L, D, D>)> {
     let noise: SMatrix<L, D, D> = evaluation.observation().covariance();
-    let Evaluation { model, block, values, scratch, depth } = evaluation;
+    let Evaluation { model, block, values, scratch, depth, complete } = evaluation;
     let rate: SMatrix<L, D, D> = model.rate().matrix(values, 0);
     let mut total = small::nan_unless_semidefinite(&rate) + small::nan_unless_semidefinite(&noise);
 
@@ -44,8 +44,8 @@ pub(super) fn sum_over_axes<L: Lanes, const D: usize>(
     small::add(&mut whole, &noise);
     let factor = small::cholesky(&whole);
     let whiten = small::invert_lower(&factor);
-    let basis = small::product(&SymmetricEigen::new(small::congruence(&whiten, &noise)).rotation, &whiten);
-    let (rates, noises) = (small::congruence(&basis, &rate), small::congruence(&basis, &noise));
+    let basis = small::times(&SymmetricEigen::new(small::sandwich(&whiten, &noise)).rotation, &whiten);
+    let (rates, noises) = (small::sandwich(&basis, &rate), small::sandwich(&basis, &noise));
 
     // An axis is a weighted sum of a row of data: of its traits, and against its regression.
     let (weights, scratch) = scratch.split_at_mut_checked(block.columns + model.design())?;
@@ -65,7 +65,7 @@ pub(super) fn sum_over_axes<L: Lanes, const D: usize>(
             Regime { rate: rates[At(axis, axis)].max(L::zero()), theta, ..Regime::new(model, values, 0) };
         let column = Column { model, values, index: 0, base, root: [root] };
         let noise = noises[At(axis, axis)].max(L::zero());
-        let evaluation = Evaluation { model, block, values: weights, scratch, depth };
+        let evaluation = Evaluation { model, block, values: weights, scratch, depth, complete };
         total += along(axis, Axis { evaluation, column, noise })?;
         volume.times(factor[At(axis, axis)]);
         total = L::select(factor[At(axis, axis)].at_most(L::zero()), L::splat(L::Real::NAN), total);
@@ -83,26 +83,30 @@ pub(super) struct Axis<'a, L: Lanes> {
     pub(super) noise: L,
 }
 
+impl<'a, L: Lanes> Axis<'a, L> {
+    /// Gives the residual and the variance of each observation in turn.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn reader(&self) -> impl FnMut() -> Option<([L; 1], L)> + use<'a, L> {
+        let (weights, mut rows) = (self.evaluation.values, self.evaluation.block.rows);
+        let (start, noise) = (-self.column.base.theta, self.noise);
+        inlined!(move || {
+            let mut value = start;
+            for (&weight, &number) in weights.iter().zip(rows.values()?) {
+                value += weight * L::splat(number);
+            }
+            Some(([value], noise))
+        })
+    }
+}
+
 impl<L: Lanes> WithProcess for Axis<'_, L> {
     type Output = Option<L>;
 
     #[inline(never)]
     fn run<P: Process>(self) -> Option<L> {
-        let Evaluation { block, values: weights, scratch, .. } = self.evaluation;
-        let mut rows = block.rows;
         L::vectorize(inlined!(|| {
-            self.column.filter::<P>(
-                &block.plan,
-                Uniform,
-                scratch,
-                inlined!(|| {
-                    let mut value = -self.column.base.theta;
-                    for (&weight, &number) in weights.iter().zip(rows.values()?) {
-                        value += weight * L::splat(number);
-                    }
-                    Some(([value], self.noise))
-                }),
-            )
+            let (read, Evaluation { block, scratch, .. }) = (self.reader(), self.evaluation);
+            self.column.filter::<P, _>(&block.plan, Uniform, scratch, read)
         }))
     }
 }

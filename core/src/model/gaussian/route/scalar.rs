@@ -2,7 +2,8 @@
 
 use core::marker::PhantomData;
 
-use crate::bffg::{Evidence, ScalarMessage};
+use super::heights;
+use crate::bffg::{Evidence, ScalarMessage, Trace};
 use crate::math::Lanes;
 use crate::model::gaussian::process::{Process, ProcessParameter};
 use crate::model::gaussian::{RootKind, TraitModel};
@@ -54,7 +55,7 @@ impl<'a, L: Lanes, const C: usize> Column<'a, L, C> {
 
     /// What is known of the root, unless it is flat.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn root_message<P: Process>(&self) -> Option<ScalarMessage<L, C>> {
+    fn root_message<P: Process>(&self) -> Option<ScalarMessage<L, C>> {
         let Self { model, base, root, .. } = *self;
         let mut root =
             ScalarMessage { values: root, variance: L::zero(), slope: P::PULLS.then_some(L::one()) };
@@ -66,57 +67,100 @@ impl<'a, L: Lanes, const C: usize> Column<'a, L, C> {
 
     /// The log-likelihood of the observations whose residuals and variance `read` gives in turn.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn filter<P: Process>(
+    pub(super) fn filter<P: Process, E: EdgeParameters<L::Real>>(
         self,
         plan: &Plan<'_, L::Real>,
-        edges: impl EdgeParameters<L::Real>,
+        edges: E,
         scratch: &mut [L],
         read: impl FnMut() -> Option<([L; C], L)>,
     ) -> Option<L> {
-        let (slots, evidence) = (scratch.as_chunks_mut().0, Evidence::new());
-        let mut filter = Filter { process: PhantomData::<P>, column: self, edges, read, slots, evidence };
-        let top = plan.prune(&mut filter)?;
-        if let Some(mut root) = self.root_message::<P>() {
-            root.fuse(top, &mut filter.evidence);
+        let trace = &mut Trace::new(&mut []);
+        if const { P::FORKS && C == 1 && !E::VARY } {
+            let mut evidence = Evidence::new();
+            let top = heights::prune::<L, P, C>(&self, plan, scratch, read, &mut evidence)?;
+            Some(self.meet_root::<P>(top, evidence, trace))
+        } else {
+            self.filter_branches::<P, E>(plan, edges, scratch, read, trace)
         }
-        Some(filter.evidence.log_density_of_columns(C))
+    }
+
+    /// The same, with the transition of each piece of each branch.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn filter_branches<P: Process, E: EdgeParameters<L::Real>>(
+        self,
+        plan: &Plan<'_, L::Real>,
+        edges: E,
+        scratch: &mut [L],
+        read: impl FnMut() -> Option<([L; C], L)>,
+        trace: &mut Trace<'_, L>,
+    ) -> Option<L> {
+        let (process, slots, evidence) = (PhantomData::<P>, scratch.as_chunks_mut().0, Evidence::new());
+        let mut filter = Filter { process, column: self, edges, read, slots, evidence, trace };
+        let top = plan.prune(&mut filter)?;
+        Some(self.meet_root::<P>(top, filter.evidence, trace))
+    }
+
+    /// The log-likelihood. Unless the root is flat, the trace ends with its posterior mean.
+    #[cfg_attr(optimised, inline(always))]
+    fn meet_root<P: Process>(
+        &self,
+        top: ScalarMessage<L, C>,
+        mut evidence: Evidence<L>,
+        trace: &mut Trace<'_, L>,
+    ) -> L {
+        if let Some(mut root) = self.root_message::<P>() {
+            root.fusion(top, &mut evidence).keep(trace);
+            trace.push(&[root.values[0]]);
+        }
+        evidence.log_density_of_columns(C)
     }
 }
 
-struct Filter<'a, L: Lanes, P, E, R, const C: usize> {
+struct Filter<'a, 't, L: Lanes, P, E, R, const C: usize> {
     process: PhantomData<P>,
     column: Column<'a, L, C>,
     edges: E,
     read: R,
     slots: &'a mut [[L; SLOT]],
     evidence: Evidence<L>,
+    trace: &'a mut Trace<'t, L>,
 }
 
-impl<L: Lanes, P: Process, E: EdgeParameters<L::Real>, R, const C: usize> Filter<'_, L, P, E, R, C> {
+impl<L: Lanes, P: Process, E: EdgeParameters<L::Real>, R, const C: usize> Filter<'_, '_, L, P, E, R, C> {
     #[cfg_attr(optimised, inline(always))]
-    fn pull_back(&self, mut message: ScalarMessage<L, C>, branch: Branch<L::Real>) -> ScalarMessage<L, C> {
+    fn pull_back(
+        &mut self,
+        mut message: ScalarMessage<L, C>,
+        branch: Branch<L::Real>,
+    ) -> ScalarMessage<L, C> {
         let Column { model, values, index, base, .. } = self.column;
-        self.edges.for_each_piece(
-            branch,
-            inlined!(|regime, piece| {
-                let own = if regime == 0 {
-                    base
-                } else {
-                    Regime::new(model, model.regime_values(values, regime), index)
-                };
-                let transition = P::transition(own.parameter, piece);
-                if P::PULLS && regime != 0 {
-                    message.pull_back_shift((L::one() - transition.decay) * (own.theta - base.theta));
-                }
-                message.pull_back(transition.decay, own.rate * transition.time);
-            }),
-        );
+        let step = inlined!(|trace: &mut Trace<'_, L>, regime, piece| {
+            let own = if regime == 0 {
+                base
+            } else {
+                Regime::new(model, model.regime_values(values, regime), index)
+            };
+            let (transition, slope) =
+                (P::transition(own.parameter, piece), message.slope.unwrap_or(L::one()));
+            if P::PULLS && regime != 0 {
+                let loss = L::one() - transition.decay;
+                message.pull_back_shift(loss * (own.theta - base.theta));
+                trace.push(&[slope * loss, slope * transition.decay]);
+            }
+            // What the message's variance gains at a rate of 1, and its derivative at this slope.
+            if P::PARAMETER.is_some() && trace.is_on() {
+                let [change, _] = P::derivatives(own.parameter, piece, transition.time);
+                trace.push(&[slope * slope * transition.time, slope * slope * change]);
+            }
+            message.pull_back(transition.decay, own.rate * transition.time);
+        });
+        self.trace.ascend(self.edges, branch, step);
         message
     }
 }
 
 impl<L: Lanes, P: Process, E: EdgeParameters<L::Real>, R: FnMut() -> Option<([L; C], L)>, const C: usize>
-    Prune<L::Real> for Filter<'_, L, P, E, R, C>
+    Prune<L::Real> for Filter<'_, '_, L, P, E, R, C>
 {
     type Message = ScalarMessage<L, C>;
 
@@ -139,7 +183,7 @@ impl<L: Lanes, P: Process, E: EdgeParameters<L::Real>, R: FnMut() -> Option<([L;
 
     #[cfg_attr(optimised, inline(always))]
     fn merge(&mut self, mut left: Self::Message, right: Self::Message, slot: usize) -> Option<()> {
-        left.fuse(right, &mut self.evidence);
+        left.fusion(right, &mut self.evidence).keep(self.trace);
         let [variance, rest @ ..] = self.slots.get_mut(slot)?;
         (*variance, *rest.first_chunk_mut()?) = (left.variance, left.values);
         if let Some(slope) = left.slope {

@@ -55,21 +55,26 @@ impl<T: Real> LaneDensity<T> for SpectrumLikelihood<'_, T> {
         Some(0)
     }
 
-    fn scalar_gradient(&self, values: &[T], gradient: &mut [T], _: &mut [T]) -> Option<T> {
+    #[cfg_attr(optimised, inline(always))]
+    fn gradient<L: Lanes<Real = T>>(&self, values: &[L], gradient: &mut [L], _: &mut [L]) -> Option<L> {
         let (model, columns) = (&self.model, usize::from(self.model.columns));
-        gradient.fill(T::zero());
+        gradient.fill(L::zero());
         for column in 0..columns {
-            let spans = [model.rate(), model.noise(), model.root()];
-            let ([rate, noise, root], mut sums) =
-                (spans.map(|span| span.of_column(values, column)), [T::zero(); 3]);
-            let mut rows = self.rows;
+            let (rate, noise) =
+                (model.rate().of_column(values, column), model.noise().of_column(values, column));
+            let (root, mut rows) = (model.root().of_column(values, column), self.rows);
+            let [mut by_rate, mut by_noise, mut by_root] = [L::zero(); 3];
             while let Some(&[time, reach, ref cells @ ..]) = rows.split_off(..columns + 2) {
-                let precision = T::one() / (rate * time + noise);
-                let score = (*cells.get(column)? - reach * root) * precision;
-                let by_variance = T::of(0.5) * (score * score - precision);
-                sums = [sums[0] + by_variance * time, sums[1] + by_variance, sums[2] + score * reach];
+                let (time, reach) = (L::splat(time), L::splat(reach));
+                let precision = L::one() / (rate * time + noise);
+                let score = (L::splat(*cells.get(column)?) - reach * root) * precision;
+                let twice = score * score - precision;
+                (by_rate, by_noise, by_root) =
+                    (by_rate + twice * time, by_noise + twice, by_root + score * reach);
             }
-            spans.into_iter().zip(sums).for_each(|(span, sum)| span.add(gradient, column, column, sum));
+            model.rate().add(gradient, column, column, L::of(0.5) * by_rate);
+            model.noise().add(gradient, column, column, L::of(0.5) * by_noise);
+            model.root().add(gradient, column, column, by_root);
         }
         Some(self.log_density(values, &mut []))
     }
