@@ -2,7 +2,8 @@
 
 use core::ops::Range;
 
-use super::{Layout, Storage, Term, Tracks, brownian, filled, sparse};
+use super::filled::lone;
+use super::{Head, Layout, Storage, Term, Tracks, brownian, filled, sparse};
 use crate::math::{Lanes, Real};
 
 /// Each batch repeats the shared recursion, which costs as much as two axes of one track. In return
@@ -33,6 +34,7 @@ pub(super) type Sums<L> = [L; 2];
 enum Route {
     Brownian,
     Filled(filled::Sizes),
+    Lone(Head),
     Sparse(usize),
 }
 
@@ -62,7 +64,10 @@ impl<'a, T: Real> Batch<'a, T> {
         } else {
             let heads = heads.take_while(|head| !(layout.is_brownian && brownian::suits(head)));
             let sizes = filled::Sizes::of_first(heads, axes, for_gradient);
-            (sizes.tracks, Route::Filled(sizes))
+            match lone::suits(rest.heads.get(..sizes.tracks)?) {
+                true => (1, Route::Lone(*first)),
+                false => (sizes.tracks, Route::Filled(sizes)),
+            }
         };
         Some(Self { tracks: rest.split_off(count)?, route, axes, for_gradient })
     }
@@ -92,6 +97,7 @@ impl<'a, T: Real> Batch<'a, T> {
         let own = match self.route {
             Route::Brownian => 0,
             Route::Filled(sizes) => sizes.state(),
+            Route::Lone(head) => lone::state(head, self.axes, self.for_gradient),
             Route::Sparse(length) => sparse::state(length, self.axes),
         };
         own.saturating_add(2 * self.count())
@@ -101,6 +107,7 @@ impl<'a, T: Real> Batch<'a, T> {
         match self.route {
             Route::Brownian => 0,
             Route::Filled(sizes) => sizes.work(),
+            Route::Lone(head) => lone::work(head, self.for_gradient),
             Route::Sparse(length) => sparse::work(length, self.for_gradient),
         }
     }
@@ -116,6 +123,7 @@ impl<'a, T: Real> Batch<'a, T> {
         match &self.route {
             Route::Brownian => brownian::evaluate(self.tracks, law, sums),
             Route::Filled(sizes) => filled::evaluate(self.tracks, sizes, law, sums, state, work),
+            Route::Lone(_) => lone::evaluate(self.tracks, law, sums.first_mut()?, state, work),
             Route::Sparse(_) => sparse::evaluate(self.tracks, law, sums.first_mut()?, state, work),
         }
     }
@@ -142,6 +150,7 @@ impl<'a, T: Real> Batch<'a, T> {
         match &self.route {
             Route::Brownian => brownian::pull_back(self.tracks, law, adjoint),
             Route::Filled(sizes) => filled::pull_back(self.tracks, sizes, law, adjoint, state, work),
+            Route::Lone(_) => lone::pull_back(self.tracks, law, adjoint, state, work),
             Route::Sparse(_) => sparse::pull_back(self.tracks, law, adjoint, state, work),
         }
     }

@@ -55,7 +55,7 @@ pub struct Head {
 /// let tracks = Tracks { axes: 1, heads: &heads, values: &[1.0, -1.0], ..Tracks::default() };
 ///
 /// let (curve, camera) = (PowerLaw::new(1.0, 1.0, 0.0), Camera { exposure: 0.0, noise: 0.0 });
-/// let log_likelihood: f64 = tracks.log_likelihood(&curve, camera, [0.0; 3], &mut [0.0; 31])?;
+/// let log_likelihood: f64 = tracks.log_likelihood(&curve, camera, [0.0; 3], &mut [0.0; 13])?;
 /// assert!((log_likelihood + 2.837877).abs() < 1e-6);
 /// # Ok::<(), rootward_core::Error>(())
 /// ```

@@ -76,3 +76,18 @@ pub(super) fn reflect<L: Lanes>(weights: &mut [L], reflection: L) {
         *middle -= reflection * *middle;
     }
 }
+
+/// The adjoint of a step's `reflection` and of its new variance, from a filter with this `precision`.
+/// `mirrored` is the product of that filter's mirror image with the derivatives by the next. Takes
+/// `by_variance` a step back, and returns the derivative by the filter's product with the autocovariances.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn pull_back_reflection<L: Lanes>(
+    reflection: L,
+    precision: L,
+    mirrored: L,
+    by_variance: &mut L,
+) -> L {
+    let by_product = -precision * mirrored - (reflection + reflection) * *by_variance;
+    *by_variance = *by_variance * (L::one() - reflection) * (L::one() + reflection) - by_product * reflection;
+    by_product
+}

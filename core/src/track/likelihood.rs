@@ -16,7 +16,7 @@ pub struct Term<L> {
 }
 
 impl<T: Real> Tracks<'_, T> {
-    /// The elements of scratch that the likelihood takes. For complete tracks that is six times the
+    /// The elements of scratch that the likelihood takes. For complete tracks that is at most six times the
     /// longest, 13 more, and up to 14 for each of the first 64 tracks.
     pub fn scratch(&self) -> usize {
         let layout = Layout::new(self, false, false);

@@ -177,7 +177,9 @@ fn every_curve_and_storage_gives_the_dense_density() -> Result<()> {
             noise: 0.05 * f64::from(dice.index(3)),
         };
         let (alpha, means) = (0.1 + 1.7 * dice.uniform::<f64>(), [(); 3].map(|()| dice.normal::<f64>()));
-        let tracks: Vec<Track> = (0..7).map(|_| random_track(&mut dice, 25, axes, missing)).collect();
+        let mut tracks: Vec<Track> = (0..9).map(|_| random_track(&mut dice, 25, axes, missing)).collect();
+        // Those in order share blocks, and the others go alone.
+        tracks[..7].sort_by_key(|track| std::cmp::Reverse(track.frames.last().copied()));
         let curves: [&dyn Curve<f64>; 6] = [
             &PowerLaw::new(1.3, alpha, camera.exposure),
             &TwoLocusRouse { gamma: 0.8, j: 2.0 },
@@ -202,7 +204,7 @@ fn long_tracks_with_many_gaps_have_the_dense_density() -> Result<()> {
     let (camera, means) = (Camera { exposure: 0.0, noise: 0.2 }, [0.3, -0.1, 0.0]);
     for seed in 0..4 {
         let mut dice = Stream::new(seed, 0, Purpose::Simulation);
-        let tracks = [151, 150, 149, 145, 144, 97, 30].map(|last| track_to(last, &mut dice, 2, 0.5));
+        let tracks = [151, 150, 149, 145, 144, 97, 30, 130].map(|last| track_to(last, &mut dice, 2, 0.5));
         let curves: [&dyn Curve<f64>; 2] =
             [&PowerLaw::new(1.3, 0.3 + 0.4 * seed as f64, 0.0), &TwoLocusRouse { gamma: 0.8, j: 2.0 }];
         for curve in curves {

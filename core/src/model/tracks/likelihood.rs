@@ -24,6 +24,7 @@ pub struct TrackData<'a, T> {
 pub struct TrackLikelihood<'a, T> {
     model: TrackModel,
     data: TrackData<'a, T>,
+    dimension: usize,
     scratch: usize,
 }
 
@@ -46,7 +47,7 @@ impl<'a, T: Real> TrackLikelihood<'a, T> {
         {
             return Err(Error::Unsupported);
         }
-        let likelihood = Self { model, data, scratch: 0 };
+        let likelihood = Self { model, data, dimension: model.values(), scratch: 0 };
         Ok(Self { scratch: likelihood.room(false), ..likelihood })
     }
 
@@ -96,7 +97,7 @@ impl<'a, T: Real> TrackLikelihood<'a, T> {
 
 impl<T: Real> LaneDensity<T> for TrackLikelihood<'_, T> {
     fn dimension(&self) -> usize {
-        self.model.values()
+        self.dimension
     }
 
     fn scratch(&self) -> usize {

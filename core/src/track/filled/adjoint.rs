@@ -3,10 +3,12 @@
 //! The filters are not kept, since Levinson's steps can be undone. Missing positions are put at their
 //! best values, where the sum of squares does not change with them.
 
-use super::block::{Block, SHARED_ROWS, Series};
-use super::{Sizes, trench};
+use super::Sizes;
+use super::block::{Block, SHARED_ROWS, gap_effects, pull_back_gap_effects};
+use super::series::Series;
+use super::trench::{self, Filter};
 use crate::math::{Lanes, Real};
-use crate::track::levinson::reflect;
+use crate::track::levinson::{pull_back_reflection, reflect};
 use crate::track::triangle::{BLOCK, Four, System, add_times, inner, multiply, times};
 use crate::track::{Adjoint, Law, Tracks};
 
@@ -46,8 +48,7 @@ pub(in crate::track) fn pull_back<L: Lanes>(
         }
 
         for first in (0..sizes.longest.div_ceil(BLOCK)).rev().map(|block| block * BLOCK) {
-            let (mut block, end) =
-                (Block::empty(first, law.layout.positions), sizes.longest.min(first + BLOCK));
+            let (mut block, end) = (Block::empty(first), sizes.longest.min(first + BLOCK));
             let (weights, by_weights, running) =
                 (weights.get_mut(..end)?, by_weights.get_mut(..end)?, block.running(&batch));
             let errors = block
@@ -62,7 +63,7 @@ pub(in crate::track) fn pull_back<L: Lanes>(
                 let track = rest.next_track()?;
                 let (gaps, precisions) = (track.marks.len(), block.precisions_of(&track));
                 let mut system = System::split_off(&mut systems, gaps, axes)?;
-                let reached = block.effects(&track, weights, effects)?;
+                let reached = gap_effects(&track, law.layout.positions, weights, effects)?;
                 let by_effects = by_effects.get_mut(..reached.len())?;
                 let mut twice = times(&precisions, &[-weight * count; BLOCK]);
                 if gaps > 0 && first >= trench::anchor(track.length, gaps) {
@@ -94,12 +95,20 @@ pub(in crate::track) fn pull_back<L: Lanes>(
                     *row = [-weighted[0], -weighted[1], -weighted[2], -weighted[3]];
                 }
                 add_times(&mut by_variances, &twice, &[half; BLOCK]);
-                block.pull_back_effects(&track, by_effects, by_weights)?;
+                pull_back_gap_effects(&track, law.layout.positions, by_effects, by_weights)?;
             }
-            pull_back_predictions(errors, Series::new(batch, law.axes.clone()), by_weights)?;
+            Series::new(batch, law.axes.clone()).pull_back(errors, by_weights)?;
             if first < sizes.last_anchor {
-                let (both, precision) = ((&*weights, &mut *by_weights), block.precisions[BLOCK - 1]);
-                by_variances[BLOCK - 1] += trench::pull_back(batch, law, both, precision, equations, work)?;
+                let last = BLOCK - 1;
+                let filter = Filter {
+                    weights: weights.as_flattened().get(last..)?,
+                    length: end,
+                    stride: BLOCK,
+                    precision: block.precisions[last],
+                };
+                let by_filter = by_weights.as_flattened_mut().get_mut(last..)?;
+                by_variances[last] +=
+                    trench::pull_back(batch, law, trench::anchor, filter, by_filter, equations, work)?;
             }
 
             for k in (0..BLOCK.min(end - first)).rev() {
@@ -178,33 +187,9 @@ impl<L: Lanes> Reversed<'_, L> {
             sums[0] += own * *all.get(column)?;
         }
         let mirrored = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        let by_product = -precision * mirrored - (reflection + reflection) * self.by_variance;
-        self.by_variance =
-            self.by_variance * (L::one() - reflection) * (L::one() + reflection) - by_product * reflection;
+        let by_product = pull_back_reflection(reflection, precision, mirrored, &mut self.by_variance);
         let own = later.get_mut(1..)?;
         reflect(own.split_last_mut()?.1, reflection);
         Some((own, by_product))
     }
-}
-
-/// The adjoint of `predict`.
-#[cfg_attr(optimised, inline(always))]
-fn pull_back_predictions<L: Lanes>(
-    by_errors: &[Four<L>],
-    mut series: Series<'_, L::Real>,
-    by_weights: &mut [Four<L>],
-) -> Option<()> {
-    for by_errors in by_errors.chunks(2) {
-        let (one, other) = series.pair(by_errors.len(), by_weights.len())?;
-        let (first, second) = (*by_errors.first()?, *by_errors.last()?);
-        for ((sums, &one), &other) in by_weights.iter_mut().zip(one).zip(other) {
-            let mut both = times(&first, &[L::splat(one); BLOCK]);
-            add_times(&mut both, &second, &[L::splat(other); BLOCK]);
-            *sums = [sums[0] + both[0], sums[1] + both[1], sums[2] + both[2], sums[3] + both[3]];
-        }
-        for (sums, &one) in by_weights.get_mut(other.len()..)?.iter_mut().zip(one.get(other.len()..)?) {
-            add_times(sums, &first, &[L::splat(one); BLOCK]);
-        }
-    }
-    Some(())
 }

@@ -1,11 +1,9 @@
 //! The predictions of `BLOCK` values in a row, which all tracks share.
 
-use core::ops::Range;
-
-use crate::math::{Lanes, Real};
+use crate::math::Lanes;
+use crate::track::Tracks;
 use crate::track::data::Track;
 use crate::track::triangle::{BLOCK, Four};
-use crate::track::{Head, Tracks};
 
 /// A block's record has these rows, and then the errors of each axis of each track that reaches it.
 pub(super) const SHARED_ROWS: usize = 3;
@@ -15,7 +13,6 @@ pub(super) const SHARED_ROWS: usize = 3;
 pub(super) struct Block<L> {
     /// The first of its values.
     pub(super) first: usize,
-    positions: bool,
     pub(super) weight_sums: Four<L>,
     pub(super) precisions: Four<L>,
     /// That of the step that has made each filter.
@@ -24,9 +21,9 @@ pub(super) struct Block<L> {
 
 impl<L: Lanes> Block<L> {
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn empty(first: usize, positions: bool) -> Self {
+    pub(super) fn empty(first: usize) -> Self {
         let zeros = [L::zero(); BLOCK];
-        Self { first, positions, weight_sums: zeros, precisions: zeros, reflections: zeros }
+        Self { first, weight_sums: zeros, precisions: zeros, reflections: zeros }
     }
 
     /// Writes the shared rows of its `record`, and returns the others.
@@ -62,84 +59,54 @@ impl<L: Lanes> Block<L> {
             _ => [a, b, c, d],
         }
     }
+}
 
-    /// The first value that the position at a `frame` is in. It is against the next increment too.
-    #[cfg_attr(optimised, inline(always))]
-    fn value_of(&self, frame: u32) -> Option<usize> {
-        (frame as usize).checked_sub(usize::from(!self.positions))
-    }
+/// The first value that the position at a `frame` is in. It is against the next increment too.
+#[cfg_attr(optimised, inline(always))]
+fn value_of(frame: u32, positions: bool) -> Option<usize> {
+    (frame as usize).checked_sub(usize::from(!positions))
+}
 
-    /// The effects on the errors of those of a track's gaps that have been reached.
-    #[cfg_attr(optimised, inline(always))]
-    pub(super) fn effects<'e>(
-        &self,
-        track: &Track<'_, L::Real>,
-        weights: &[Four<L>],
-        effects: &'e mut [Four<L>],
-    ) -> Option<&'e [Four<L>]> {
-        let mut reached = 0;
-        for (effect, &frame) in effects.iter_mut().zip(track.marks) {
-            *effect = match weights.get(self.value_of(frame)?..) {
-                Some([ending, next, ..]) if !self.positions => {
-                    [ending[0] - next[0], ending[1] - next[1], ending[2] - next[2], ending[3] - next[3]]
-                }
-                Some([only, ..]) => *only,
-                _ => break,
-            };
-            reached += 1;
-        }
-        effects.get(..reached)
-    }
-
-    /// The adjoint of [`effects`](Self::effects).
-    #[cfg_attr(optimised, inline(always))]
-    pub(super) fn pull_back_effects(
-        &self,
-        track: &Track<'_, L::Real>,
-        by_effects: &[Four<L>],
-        by_weights: &mut [Four<L>],
-    ) -> Option<()> {
-        for (own, &frame) in by_effects.iter().zip(track.marks) {
-            let (ending, later) = by_weights.get_mut(self.value_of(frame)?..)?.split_first_mut()?;
-            *ending = [ending[0] + own[0], ending[1] + own[1], ending[2] + own[2], ending[3] + own[3]];
-            if let Some(next) = later.first_mut().filter(|_| !self.positions) {
-                *next = [next[0] - own[0], next[1] - own[1], next[2] - own[2], next[3] - own[3]];
+/// The effects on the errors of `N` filters, of those of a track's gaps that their `weights` reach.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn gap_effects<'e, L: Lanes, const N: usize>(
+    track: &Track<'_, L::Real>,
+    positions: bool,
+    weights: &[[L; N]],
+    effects: &'e mut [[L; N]],
+) -> Option<&'e [[L; N]]> {
+    let mut reached = 0;
+    for (effect, &frame) in effects.iter_mut().zip(track.marks) {
+        let Some([ending, later @ ..]) = weights.get(value_of(frame, positions)?..) else { break };
+        let mut own = *ending;
+        if let (Some(next), false) = (later.first(), positions) {
+            for k in 0..N {
+                own[k] -= next[k];
             }
         }
-        Some(())
+        (*effect, reached) = (own, reached + 1);
     }
+    effects.get(..reached)
 }
 
-/// The values of some axes of each track in turn.
-pub(super) struct Series<'a, T> {
-    heads: &'a [Head],
-    values: &'a [T],
-    all_axes: usize,
-    axes: Range<usize>,
-    axis: usize,
-}
-
-impl<'a, T: Real> Series<'a, T> {
-    #[cfg_attr(optimised, inline(always))]
-    pub(super) fn new(batch: Tracks<'a, T>, axes: Range<usize>) -> Self {
-        Self { heads: batch.heads, values: batch.values, all_axes: batch.axes, axis: axes.start, axes }
-    }
-
-    /// The next two, cut to `most` values. The second is no longer than the first, and empty if the `count` is 1.
-    #[cfg_attr(optimised, inline(always))]
-    pub(super) fn pair(&mut self, count: usize, most: usize) -> Option<(&'a [T], &'a [T])> {
-        Some((self.next(most)?, if count > 1 { self.next(most)? } else { &[] }))
-    }
-
-    #[cfg_attr(optimised, inline(always))]
-    fn next(&mut self, most: usize) -> Option<&'a [T]> {
-        let length = self.heads.first()?.length as usize;
-        let own = self.values.get(self.axis * length..)?.get(..length.min(most))?;
-        self.axis += 1;
-        if self.axis == self.axes.end {
-            (self.heads, self.values) = (self.heads.get(1..)?, self.values.get(self.all_axes * length..)?);
-            self.axis = self.axes.start;
+/// The adjoint of [`gap_effects`].
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn pull_back_gap_effects<L: Lanes, const N: usize>(
+    track: &Track<'_, L::Real>,
+    positions: bool,
+    by_effects: &[[L; N]],
+    by_weights: &mut [[L; N]],
+) -> Option<()> {
+    for (&own, &frame) in by_effects.iter().zip(track.marks) {
+        let (ending, later) = by_weights.get_mut(value_of(frame, positions)?..)?.split_first_mut()?;
+        for k in 0..N {
+            ending[k] += own[k];
         }
-        Some(own)
+        if let (Some(next), false) = (later.first_mut(), positions) {
+            for k in 0..N {
+                next[k] -= own[k];
+            }
+        }
     }
+    Some(())
 }

@@ -6,13 +6,17 @@
 
 mod adjoint;
 mod block;
+pub(super) mod lone;
+mod series;
 mod trench;
 
 pub(super) use adjoint::pull_back;
-use block::{Block, Series};
+use block::{Block, gap_effects};
+use series::Series;
+use trench::Filter;
 
 use super::batch::Sums;
-use super::triangle::{BLOCK, Four, System, add_outer_products, add_products, add_times, inner, times};
+use super::triangle::{BLOCK, System, add_outer_products, add_products, add_times, inner, times};
 use super::{Head, Law, Levinson, Storage, Tracks};
 use crate::math::slices::at;
 use crate::math::{Lanes, Product, Real};
@@ -102,8 +106,7 @@ pub(super) fn evaluate<L: Lanes>(
         let (mut weight_sum, mut determinant, mut soundness) = (L::one(), Product::new(), zero);
         for first in (0..sizes.longest).step_by(BLOCK) {
             let weights = weights.get_mut(..sizes.longest.min(first + BLOCK))?;
-            let (mut block, mut determinants) =
-                (Block::empty(first, law.layout.positions), [determinant; BLOCK]);
+            let (mut block, mut determinants) = (Block::empty(first), [determinant; BLOCK]);
             weights.get_mut(first..)?.fill([zero; BLOCK]);
             for k in 0..BLOCK.min(sizes.longest - first) {
                 if first + k > 0 {
@@ -121,7 +124,8 @@ pub(super) fn evaluate<L: Lanes>(
                 }
             }
             if first < sizes.last_anchor {
-                trench::write(batch, law, levinson.filter(), block.precisions[BLOCK - 1], equations, work)?;
+                let filter = Filter::whole(levinson.filter(), block.precisions[BLOCK - 1]);
+                trench::write(batch, law, trench::anchor, filter, equations, work)?;
             }
 
             let running = block.running(&batch);
@@ -129,14 +133,14 @@ pub(super) fn evaluate<L: Lanes>(
             let rows =
                 if sizes.for_gradient { record.split_off_mut(..rows)? } else { record.get_mut(..rows)? };
             let mut errors = block.store(rows)?;
-            predict(weights, Series::new(batch, law.axes.clone()), errors)?;
+            Series::new(batch, law.axes.clone()).predict(weights, errors)?;
 
             let (mut rest, mut equations, mut ended) = (batch, &mut *equations, None);
             for [log_determinant, squares] in sums.iter_mut().take(running) {
                 let track = rest.next_track()?;
                 let (gaps, precisions) = (track.marks.len(), block.precisions_of(&track));
                 let mut system = System::split_off(&mut equations, gaps, axes)?;
-                let reached = block.effects(&track, weights, effects)?;
+                let reached = gap_effects(&track, law.layout.positions, weights, effects)?;
                 for (place, (errors, axis)) in
                     errors.split_off_mut(..axes)?.iter_mut().zip(law.axes.clone()).enumerate()
                 {
@@ -163,30 +167,4 @@ pub(super) fn evaluate<L: Lanes>(
         }
         Some(())
     }))
-}
-
-/// Applies the filters of a block to as many `series` as there are `errors`. Two at a time share
-/// each load of the weights.
-#[cfg_attr(optimised, inline(always))]
-fn predict<L: Lanes>(
-    weights: &[Four<L>],
-    mut series: Series<'_, L::Real>,
-    errors: &mut [Four<L>],
-) -> Option<()> {
-    for errors in errors.chunks_mut(2) {
-        let (one, other) = series.pair(errors.len(), weights.len())?;
-        let mut sums = [[L::zero(); BLOCK]; 2];
-        for ((weights, &one), &other) in weights.iter().zip(one).zip(other) {
-            add_times(&mut sums[0], weights, &[L::splat(one); BLOCK]);
-            add_times(&mut sums[1], weights, &[L::splat(other); BLOCK]);
-        }
-        for (weights, &one) in weights.get(other.len()..)?.iter().zip(one.get(other.len()..)?) {
-            add_times(&mut sums[0], weights, &[L::splat(one); BLOCK]);
-        }
-        match errors {
-            [first, second] => [*first, *second] = sums,
-            _ => *errors.first_mut()? = sums[0],
-        }
-    }
-    Some(())
 }

@@ -27,25 +27,49 @@ pub(super) fn room(last: usize) -> usize {
     if last == 0 { 0 } else { 3 * (last + 1) + BLOCK }
 }
 
-/// Those of the precision of the recorded positions, so far.
-#[cfg_attr(optimised, inline(always))]
-fn generators<'w, L: Lanes>(
-    positions: bool,
-    filter: impl ExactSizeIterator<Item = L> + DoubleEndedIterator + Clone,
-    work: &mut &'w mut [L],
-) -> Option<&'w [[L; 2]]> {
-    let generators = work.split_off_mut(..2 * (filter.len() + usize::from(!positions)))?.as_chunks_mut().0;
-    let (mut late, mut early, mut before, zero) = (filter.clone().rev(), filter, [L::zero(); 2], L::zero());
-    for (frame, both) in generators.iter_mut().enumerate() {
-        let now = [late.next().unwrap_or(zero), if frame == 0 { zero } else { early.next()? }];
-        *both = if positions { now } else { [now[0] - before[0], now[1] - before[1]] };
-        before = now;
+/// A track's anchor, from its length and its gaps.
+type Anchor = fn(usize, usize) -> usize;
+
+/// A filter that ends at an anchor.
+#[derive(Clone, Copy)]
+pub(super) struct Filter<'a, L> {
+    /// It has `length` of these, `stride` apart.
+    pub(super) weights: &'a [L],
+    pub(super) length: usize,
+    pub(super) stride: usize,
+    pub(super) precision: L,
+}
+
+impl<'a, L: Lanes> Filter<'a, L> {
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn whole(weights: &'a [L], precision: L) -> Self {
+        Self { weights, length: weights.len(), stride: 1, precision }
     }
-    Some(generators)
+
+    /// Where the weight is that each generator has at a `frame`, if it has one.
+    #[cfg_attr(optimised, inline(always))]
+    fn places(&self, frame: usize) -> [Option<usize>; 2] {
+        [self.length.checked_sub(frame + 1), frame.checked_sub(1)].map(|place| Some(place? * self.stride))
+    }
+
+    /// Those of the precision of the recorded positions so far.
+    #[cfg_attr(optimised, inline(always))]
+    fn generators<'w>(&self, positions: bool, work: &mut &'w mut [L]) -> Option<&'w [[L; 2]]> {
+        let generators =
+            work.split_off_mut(..2 * (self.length + usize::from(!positions)))?.as_chunks_mut::<2>().0;
+        let mut before = [L::zero(); 2];
+        for (frame, both) in generators.iter_mut().enumerate() {
+            for (side, place) in (0..2).zip(self.places(frame)) {
+                let now = if let Some(place) = place { *self.weights.get(place)? } else { L::zero() };
+                (both[side], before[side]) = (if positions { now } else { now - before[side] }, now);
+            }
+        }
+        Some(generators)
+    }
 }
 
 #[cfg_attr(optimised, inline(always))]
-fn has_anchor<T: Real>(batch: &Tracks<'_, T>, length: usize) -> bool {
+fn has_anchor<T: Real>(batch: &Tracks<'_, T>, anchor: Anchor, length: usize) -> bool {
     batch.heads.iter().any(|head| anchor(head.length as usize, head.marks as usize) == length)
 }
 
@@ -53,7 +77,7 @@ fn has_anchor<T: Real>(batch: &Tracks<'_, T>, length: usize) -> bool {
 /// Each has its entry among the `equations`, its ring, and its diagonal.
 #[cfg_attr(optimised, inline(always))]
 fn each_pair<L: Lanes>(
-    (mut batch, law): (Tracks<'_, L::Real>, &Law<'_, L>),
+    (mut batch, law, anchor): (Tracks<'_, L::Real>, &Law<'_, L>, Anchor),
     [length, first]: [usize; 2],
     mut equations: &mut [L],
     mut visit: impl FnMut(&mut L, usize, usize) -> Option<()>,
@@ -88,16 +112,16 @@ fn each_pair<L: Lanes>(
 pub(super) fn write<L: Lanes>(
     batch: Tracks<'_, L::Real>,
     law: &Law<'_, L>,
-    filter: &[L],
-    precision: L,
+    anchor: Anchor,
+    filter: Filter<'_, L>,
     equations: &mut [L],
     mut work: &mut [L],
 ) -> Option<()> {
-    if !has_anchor(&batch, filter.len()) {
+    if !has_anchor(&batch, anchor, filter.length) {
         return Some(());
     }
     L::vectorize(inlined!(|| {
-        let generators = generators(law.layout.positions, filter.iter().copied(), &mut work)?;
+        let generators = filter.generators(law.layout.positions, &mut work)?;
         let diagonals = work.get_mut(..generators.len())?;
         diagonals.fill(L::zero());
         for first in (0..generators.len().div_ceil(2)).step_by(BLOCK) {
@@ -107,10 +131,10 @@ pub(super) fn write<L: Lanes>(
                 for (one, other) in generators.get(first..=ring)?.iter().zip(rest.get(diagonal..)?) {
                     sum += one[0] * other[0] - one[1] * other[1];
                 }
-                *entry = sum * precision;
+                *entry = sum * filter.precision;
                 Some(())
             });
-            each_pair((batch, law), [filter.len(), first], equations, write_entry)?;
+            each_pair((batch, law, anchor), [filter.length, first], equations, write_entry)?;
             let Some(own) = rest.first_chunk().map(unzip) else { break };
             let needed = generators.len().saturating_sub(2 * (first + BLOCK));
             for (sum, others) in diagonals.get_mut(..needed)?.iter_mut().zip(rest.array_windows()) {
@@ -127,23 +151,24 @@ fn unzip<L: Lanes>(&[a, b, c, d]: &Four<[L; 2]>) -> [Four<L>; 2] {
     [[a[0], b[0], c[0], d[0]], [a[1], b[1], c[1], d[1]]]
 }
 
-/// The adjoint of [`write`], for the last filter among a block's `weights`. The triangles hold twice the
+/// The adjoint of [`write`], whose `by_weights` lie as the filter's weights do. The triangles hold twice the
 /// derivative by each element. Returns the derivative by the filter's variance.
 #[inline(never)]
 pub(super) fn pull_back<L: Lanes>(
     batch: Tracks<'_, L::Real>,
     law: &Law<'_, L>,
-    (weights, by_weights): (&[Four<L>], &mut [Four<L>]),
-    precision: L,
+    anchor: Anchor,
+    filter: Filter<'_, L>,
+    by_weights: &mut [L],
     equations: &mut [L],
     mut work: &mut [L],
 ) -> Option<L> {
     L::vectorize(inlined!(|| {
-        let (zero, last) = (L::zero(), BLOCK - 1);
-        if !has_anchor(&batch, weights.len()) {
+        let (zero, last, precision) = (L::zero(), BLOCK - 1, filter.precision);
+        if !has_anchor(&batch, anchor, filter.length) {
             return Some(zero);
         }
-        let generators = generators(law.layout.positions, weights.iter().map(|all| all[last]), &mut work)?;
+        let generators = filter.generators(law.layout.positions, &mut work)?;
         let frames = generators.len();
         let work = work.get_mut(..3 * frames + BLOCK)?;
         work.fill(zero);
@@ -177,7 +202,7 @@ pub(super) fn pull_back<L: Lanes>(
                 }
                 Some(())
             });
-            each_pair((batch, law), [weights.len(), first], equations, read_entry)?;
+            each_pair((batch, law, anchor), [filter.length, first], equations, read_entry)?;
         }
 
         // The entries are quadratic in the generators, and inverse to the variance.
@@ -186,11 +211,10 @@ pub(super) fn pull_back<L: Lanes>(
             twice += own[0] * by_own[0] - own[1] * by_own[1];
             let now =
                 if law.layout.positions { by_own } else { [by_own[0] - later[0], by_own[1] - later[1]] };
-            if let Some(late) = weights.len().checked_sub(frame + 1) {
-                by_weights.get_mut(late)?[last] += now[0];
-            }
-            if let Some(early) = frame.checked_sub(1) {
-                by_weights.get_mut(early)?[last] -= now[1];
+            for (place, own) in filter.places(frame).into_iter().zip([now[0], -now[1]]) {
+                if let Some(place) = place {
+                    *by_weights.get_mut(place)? += own;
+                }
             }
             later = by_own;
         }

@@ -82,9 +82,9 @@ fn every_curve_storage_and_shape_has_its_gradient() -> Result<()> {
     for seed in 0..84 {
         let mut dice = Stream::new(seed, 0, Purpose::Simulation);
         let model = random_model(CURVES[seed as usize % 7], 30, &mut dice);
-        let mut tracks = [0.0, 0.0, 0.1, 0.3, 0.0, 0.2]
+        let mut tracks = [0.0, 0.0, 0.1, 0.3, 0.0, 0.2, 0.0, 0.1, 0.2]
             .map(|missing| random_track(&mut dice, 40, model.axes.into(), missing));
-        tracks[..4].sort_by_key(|track| std::cmp::Reverse(track.frames.last().copied()));
+        tracks[..7].sort_by_key(|track| std::cmp::Reverse(track.frames.last().copied()));
         let (storage, exposure) =
             ([Storage::Filled, Storage::Sparse][seed as usize / 7 % 2], [0.0, 0.3, 1.0][seed as usize % 3]);
         let values = random_values(&model, &mut dice);
@@ -100,7 +100,7 @@ fn many_gaps_and_many_tracks_have_their_gradient() -> Result<()> {
         let curve = [CurveKind::PowerLaw, CurveKind::TwoLocusHeuristic][seed as usize % 2];
         let model =
             TrackModel { axes: 2, populations: 1 + seed as u8 / 4, ..random_model(curve, 0, &mut dice) };
-        let lasts = [141 + seed as usize, 141, 140, 61].into_iter().chain([6; 70]);
+        let lasts = [141 + seed as usize, 141, 140, 139, 61, 90].into_iter().chain([6; 70]);
         let tracks = Vec::from_iter(lasts.map(|last| track_to(last, &mut dice, 2, 0.5)));
         let (storage, values) =
             (if seed % 4 == 3 { Storage::Sparse } else { Storage::Filled }, random_values(&model, &mut dice));

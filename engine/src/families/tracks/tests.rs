@@ -9,14 +9,17 @@ use crate::families::conditions::{Condition, Conditions};
 use crate::lanes::Float;
 use crate::read::Track;
 
-/// Complete tracks, some with a few gaps, one with many, and a sparse one.
+/// A lone track; others with many gaps, few and none; and a sparse one.
 fn conditions(dice: &mut Stream) -> Conditions {
     let track = |(last, missing): (i64, f64)| {
         let frames =
             Vec::from_iter((0..=last).filter(|frame| frame % last == 0 || dice.uniform::<f64>() > missing));
         Track { id: String::new(), positions: (0..2 * frames.len()).map(|_| dice.normal()).collect(), frames }
     };
-    let tracks = [(150, 0.3), (60, 0.85), (41, 0.1), (40, 0.0), (9, 0.0), (6, 0.3)].map(track).into();
+    let tracks =
+        [(150, 0.3), (70, 0.4), (69, 0.4), (68, 0.1), (67, 0.0), (60, 0.85), (9, 0.0), (9, 0.0), (9, 0.0)]
+            .map(track)
+            .into();
     let all = vec![Condition { tracks, ..Condition::default() }];
     Conditions { axes: vec!["x".into(), "y".into()], two_loci: false, exposure: None, all }
 }
