@@ -8,7 +8,7 @@ use rootward_core::bffg::guided::{
 };
 use rootward_core::bffg::{Gaussian, LinearTree, Message};
 use rootward_core::infer::{
-    Adaptive, Chain, Chart, FnTarget, LaneDensity, Latent, Optimiser, Parameter, Parameters, Prior,
+    Adaptive, Chain, Chart, FnTarget, Function, LaneDensity, Latent, Optimiser, Parameter, Parameters, Prior,
     ProfileQuery, Profiler, Schedule, Search, Start, Target,
 };
 use rootward_core::math::sin;
@@ -178,7 +178,7 @@ fn fit_and_profile(bencher: Bencher, form: Form) {
             [0, 1, 2, 3, 4, 5].map(|end| {
                 let (upper, bounds) = (end % 2 == 1, <[f64; 2]>::from(elements[end / 2].bounds()));
                 let aim = ProfileQuery {
-                    function: &|values| values[end / 2],
+                    function: Function { value: &|values| values[end / 2], gradient: None },
                     upper,
                     bound: bounds[end % 2],
                     size: 1.0,

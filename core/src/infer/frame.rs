@@ -1,7 +1,7 @@
 //! Coordinates in which a target looks like a standard normal.
 
 use crate::math::Real;
-use crate::math::slices::{Square, add_scaled, at, copy, part, part_mut, put};
+use crate::math::slices::{Square, add_scaled, at, copy, dot, fast_dot, part, part_mut, put};
 use crate::persist::persist_fields;
 use crate::{Arena, Result};
 
@@ -66,6 +66,75 @@ impl<'a, T: Real> Frame<'a, T> {
         let centre = core::mem::take(&mut self.centre);
         self.shift(centre, factor, z);
         self.centre = centre;
+    }
+
+    /// Writes the `slopes` along the axes of a function with this `gradient`.
+    pub(super) fn project(&self, gradient: &[T], slopes: &mut [T]) {
+        for (axis, slope) in slopes.iter_mut().enumerate() {
+            let length = self.axes.size().saturating_sub(axis);
+            *slope = fast_dot(part(self.axes.row(axis), axis, length), part(gradient, axis, length));
+        }
+    }
+
+    /// How far a unit along each axis moves one coordinate.
+    fn column(&self, coordinate: usize) -> impl Iterator<Item = T> {
+        (0..=coordinate).map(move |axis| self.axes.get(axis, coordinate))
+    }
+
+    /// The standard deviation of one coordinate.
+    pub(super) fn standard_error(&self, coordinate: usize) -> T {
+        self.column(coordinate).fold(T::zero(), |sum, own| sum + own * own).sqrt()
+    }
+
+    /// Adds to `z` a multiple of the shortest step that moves one coordinate.
+    pub(super) fn add_column(&self, z: &mut [T], factor: T, coordinate: usize) {
+        z.iter_mut().zip(self.column(coordinate)).for_each(|(z, own)| *z += factor * own);
+    }
+
+    /// Takes from the step `z` the part that moves one coordinate.
+    pub(super) fn hold(&self, coordinate: usize, z: &mut [T]) {
+        let moved = self.column(coordinate).zip(&*z).fold(T::zero(), |sum, (own, &z)| sum + own * z);
+        let error = self.standard_error(coordinate);
+        self.add_column(z, -moved / (error * error), coordinate);
+    }
+
+    /// Multiplies the axes by I + u v', and rotates them until they are triangular again. The `slopes`
+    /// along them follow. `u` is used up, as `scratch` is.
+    pub(super) fn stretch(&mut self, u: &mut [T], v: &[T], scratch: &mut [T], slopes: &mut [&mut [T]]) {
+        scratch.fill(T::zero());
+        self.shift(scratch, T::one(), v);
+        slopes.iter_mut().for_each(|own| add_scaled(own, dot(v, own), u));
+        // Once u lies along the first axis, only that one changes.
+        for axis in (1..self.dimension()).rev() {
+            let length = self.rotate(axis, [at(u, axis - 1), at(u, axis)], slopes);
+            put(u, axis - 1, length);
+        }
+        if let Some(&length) = u.first() {
+            add_scaled(self.axes.row_mut(0), length, scratch);
+        }
+        for axis in 1..self.dimension() {
+            self.rotate(axis, [self.axes.get(axis - 1, axis - 1), self.axes.get(axis, axis - 1)], slopes);
+            self.axes.set(axis, axis - 1, T::zero());
+        }
+    }
+
+    /// The Givens rotation of `axis` and the one before it that turns (`x`, `y`) into (r, 0). Returns r.
+    fn rotate(&mut self, axis: usize, [x, y]: [T; 2], slopes: &mut [&mut [T]]) -> T {
+        let length = (x * x + y * y).sqrt();
+        if y == T::zero() || length == T::zero() {
+            return x;
+        }
+        let (cosine, sine, first) = (x / length, y / length, axis.saturating_sub(1));
+        let turn = |one: &mut T, other: &mut T| {
+            (*one, *other) = (cosine * *one + sine * *other, cosine * *other - sine * *one)
+        };
+        let [before, own] =
+            self.axes.adjacent_rows(first).map(|row| row.get_mut(first..).unwrap_or_default());
+        before.iter_mut().zip(own).for_each(|(one, other)| turn(one, other));
+        for [one, other] in slopes.iter_mut().filter_map(|own| own.get_mut(first..)?.first_chunk_mut()) {
+            turn(one, other);
+        }
+        length
     }
 
     /// Writes the z of `point`.

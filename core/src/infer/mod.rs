@@ -34,7 +34,7 @@ mod walk;
 pub use adaptive::Adaptive;
 pub use chain::{Chain, Schedule, Start};
 pub use covariance::{Covariance, symmetric_index};
-pub use fit::{Candidate, Chart, End, Maximum, Optimiser, ProfileQuery, Profiler, Search};
+pub use fit::{Candidate, Chart, End, Function, Maximum, Optimiser, ProfileQuery, Profiler, Search};
 pub use latent::Latent;
 pub use nuts::Nuts;
 pub use parameter::Parameter;

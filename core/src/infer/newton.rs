@@ -1,6 +1,6 @@
-//! A damped Newton method on finite differences, which climbs a target and learns its shape.
+//! A damped Newton method, which climbs a target and learns its shape.
 //!
-//! Differences are taken along the axes of a [`Frame`], and each iteration reshapes those axes so
+//! Differences, of densities or of gradients, are taken along the axes of a [`Frame`], and each iteration reshapes those axes so
 //! that the curvature along them is 1. So steps suit the target in any units, and at the top the
 //! frame is the Laplace approximation. Damping, in the manner of Levenberg and Marquardt, keeps
 //! early steps off the plateaus where a weak curvature would send them.
@@ -13,6 +13,12 @@ use crate::math::slices::{Square, at, dot, put, scale};
 
 /// The span of a difference in axis lengths, where rounding allows one so short.
 const REACH: f64 = 2e-3;
+/// That of a difference of gradients, which loses half as many digits.
+const GRADIENT_REACH: f64 = 1e-5;
+/// Along an axis with more curvature than this, a difference reaches past where the target is nearly quadratic.
+pub(super) const TOO_CURVED: f64 = 100.0;
+/// A second derivative above this along an axis shows a saddle, and is no rounding error.
+pub(super) const SADDLE: f64 = 0.01;
 /// The multiples of a Newton step that are tried: 4, 2, 1, 1/2, 1/4, and then a quarter each time.
 const TRIALS: usize = 8;
 /// How often axes are shortened, and how often damping is raised, before giving up.
@@ -68,19 +74,52 @@ impl<T: Real> Newton<'_, '_, T> {
     pub(super) fn iterate(&mut self, target: &mut dyn Target<T>, log_density: T, cross: bool) -> Ascent<T> {
         let reach = reach(log_density);
         let _ = (0..MOST_RETRIES / 4).any(|_| {
-            self.measure_axes(target, Some(log_density), reach);
-            self.shorten_axes()
+            let (along, curvature) = (&mut *self.along, &mut *self.curvature);
+            let receive = &mut |axis, own, ahead| {
+                curvature.set(axis, axis, own);
+                put(along, axis, ahead);
+            };
+            self.probe.along_axes(
+                target,
+                (self.frame, self.frame.centre),
+                (Some(log_density), reach),
+                self.slope,
+                receive,
+            );
+            self.shorten_axes(T::of(TOO_CURVED))
         });
         if cross {
             self.measure_cross_terms(target, log_density, reach);
         }
+        self.advance(target, log_density, cross)
+    }
+
+    /// Has `measure` write the slope and the curvature, from gradients this far apart, until the axes are
+    /// short enough for that. `None` if it has no gradients.
+    pub(super) fn measure_by_gradients(
+        &mut self,
+        log_density: T,
+        measure: &mut dyn FnMut(&mut Self, T) -> Option<()>,
+    ) -> Option<()> {
+        let span = T::of(GRADIENT_REACH).max((log_density.abs() * T::EPSILON).sqrt());
+        for _ in 0..MOST_RETRIES / 4 {
+            measure(self, span)?;
+            if self.shorten_axes(T::of(TOO_CURVED) * (T::of(REACH) / span).max(T::one())) {
+                break;
+            }
+        }
+        Some(())
+    }
+
+    /// The rest of an iteration, once slope and curvature are measured.
+    pub(super) fn advance(&mut self, target: &mut dyn Target<T>, log_density: T, cross: bool) -> Ascent<T> {
         let mut steepness = T::zero();
         for i in 0..self.frame.dimension() {
             let (curvature, slope) = (self.curvature.get(i, i), at(self.slope, i));
             put(self.along, i, curvature);
             // On a saddle the slope is 0, and the climb needs a push.
-            if curvature < T::of(-0.01) && slope * slope < T::of(-0.01) * curvature {
-                let push = (T::of(-0.01) * curvature).sqrt();
+            if curvature < T::of(-SADDLE) && slope * slope < T::of(-SADDLE) * curvature {
+                let push = (T::of(-SADDLE) * curvature).sqrt();
                 put(self.slope, i, if slope < T::zero() { -push } else { push });
             }
             steepness += at(self.slope, i) * at(self.slope, i) / self.overlap(i, i);
@@ -104,56 +143,12 @@ impl<T: Real> Newton<'_, '_, T> {
         Ascent { log_density: self.search_line(target, log_density), shape_settled, promise }
     }
 
-    /// Reshapes the frame for a target that gains a quadratic penalty of this `weight` on a function whose
-    /// gradient is in `slope`. Returns false, and changes no axis, if that leaves no maximum.
-    pub(super) fn add_penalty(&mut self, weight: T) -> bool {
-        for j in 0..self.frame.dimension() {
-            let multiplier = weight * at(self.slope, j);
-            (0..j).for_each(|i| self.curvature.set(j, i, multiplier * at(self.slope, i)));
-            put(self.along, j, T::one() + multiplier * at(self.slope, j));
-        }
-        let factored = self.factor(true);
-        if factored {
-            self.reshape();
-        }
-        factored
-    }
-
-    /// Slope and curvature along each axis, by central differences. Returns the log density at the
-    /// centre, which joins the batch unless it is `known`.
-    pub(super) fn measure_axes(&mut self, target: &mut dyn Target<T>, known: Option<T>, reach: T) -> T {
-        let (frame, first, mut middle) =
-            (&*self.frame, usize::from(known.is_none()), known.unwrap_or(T::NAN));
-        let side = |index: usize| index.checked_sub(first).map(|side| (side / 2, side % 2 == 0));
-        self.probe.around(
-            target,
-            frame.centre,
-            first + 2 * frame.dimension(),
-            &mut |index, point| {
-                if let Some((axis, ahead)) = side(index) {
-                    frame.slide(point, axis, if ahead { reach } else { -reach });
-                }
-            },
-            &mut |index, density| match side(index) {
-                None => middle = density,
-                Some((axis, true)) => put(self.along, axis, density),
-                Some((axis, false)) => {
-                    let (rise, fall) = (at(self.along, axis) - middle, middle - density);
-                    put(self.slope, axis, (rise + fall) / (reach + reach));
-                    self.curvature.set(axis, axis, (fall - rise) / (reach * reach));
-                }
-            },
-        );
-        middle
-    }
-
-    /// Shortens each axis whose difference reached past where the target is nearly quadratic.
-    /// Returns whether there was none.
-    fn shorten_axes(&mut self) -> bool {
+    /// Shortens each axis that has more than the `most` curvature. Returns whether there was none.
+    fn shorten_axes(&mut self, most: T) -> bool {
         let mut trusted = true;
         for axis in 0..self.frame.dimension() {
             let curvature = self.curvature.get(axis, axis).abs();
-            if !(curvature < T::of(100.0)) {
+            if !(curvature < most) {
                 // A wall exaggerates curvature, so an axis shrinks by at most a hundredfold.
                 let shrink = if curvature < T::of(1e4) { T::one() / curvature.sqrt() } else { T::of(0.01) };
                 scale(self.frame.axes.row_mut(axis), shrink);

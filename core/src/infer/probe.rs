@@ -1,8 +1,9 @@
 //! Many evaluations of a target, in batches.
 
 use super::Target;
+use super::frame::Frame;
 use crate::math::Real;
-use crate::math::slices::{copy, part, part_mut};
+use crate::math::slices::{at, copy, part, part_mut, put};
 use crate::{Arena, Result};
 
 /// Room for one batch of points and their densities.
@@ -47,5 +48,40 @@ impl<'a, T: Real> Probe<'a, T> {
             }
             first += size;
         }
+    }
+
+    /// Writes the `slopes` along the axes at `origin`, by central differences, and tells `receive` the
+    /// curvature and the density ahead. Returns the log density there, which joins the batch unless it is `known`.
+    pub(super) fn along_axes(
+        &mut self,
+        target: &mut dyn Target<T>,
+        (frame, origin): (&Frame<'_, T>, &[T]),
+        (known, reach): (Option<T>, T),
+        slopes: &mut [T],
+        receive: &mut dyn FnMut(usize, T, T),
+    ) -> T {
+        let (first, mut middle) = (usize::from(known.is_none()), known.unwrap_or(T::NAN));
+        let side = |index: usize| index.checked_sub(first).map(|side| (side / 2, side % 2 == 0));
+        self.around(
+            target,
+            origin,
+            first + 2 * frame.dimension(),
+            &mut |index, point| {
+                if let Some((axis, ahead)) = side(index) {
+                    frame.slide(point, axis, if ahead { reach } else { -reach });
+                }
+            },
+            &mut |index, density| match side(index) {
+                None => middle = density,
+                Some((axis, true)) => put(slopes, axis, density),
+                Some((axis, false)) => {
+                    let ahead = at(slopes, axis);
+                    let (rise, fall) = (ahead - middle, middle - density);
+                    put(slopes, axis, (rise + fall) / (reach + reach));
+                    receive(axis, (fall - rise) / (reach * reach), ahead);
+                }
+            },
+        );
+        middle
     }
 }

@@ -164,6 +164,14 @@ impl<'a, L: Lanes> Square<'a, L> {
         part_mut(self.values, row * self.size, self.size)
     }
 
+    /// One row and the next, to change.
+    pub(crate) fn adjacent_rows(&mut self, row: usize) -> [&mut [L]; 2] {
+        part_mut(self.values, row * self.size, 2 * self.size)
+            .split_at_mut_checked(self.size)
+            .unwrap_or_default()
+            .into()
+    }
+
     /// Adds `factor` times row `from` to the earlier row `to`.
     #[cfg_attr(optimised, inline(always))]
     pub fn add_later_row(&mut self, to: usize, factor: L, from: usize) {

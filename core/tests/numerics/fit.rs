@@ -2,8 +2,8 @@
 
 use rootward_core::Arena;
 use rootward_core::infer::{
-    Candidate, Chart, Covariance, End, FnTarget, Optimiser, Parameter, Parameters, Prior, ProfileQuery,
-    Profiler, Search,
+    Candidate, Chart, Covariance, End, FnTarget, Function, Optimiser, Parameter, Parameters, Prior,
+    ProfileQuery, Profiler, Search,
 };
 use rootward_core::math::Real;
 
@@ -53,7 +53,12 @@ impl<'a> Case<'a> {
                 &mut likelihood,
                 maximum,
                 &candidates,
-                ProfileQuery { function, upper, bound: bounds[usize::from(upper)], size: 1.0 },
+                ProfileQuery {
+                    function: Function { value: function, gradient: None },
+                    upper,
+                    bound: bounds[usize::from(upper)],
+                    size: 1.0,
+                },
             )
         });
         (optimiser.values().to_vec(), ends)

@@ -5,6 +5,7 @@ mod character;
 mod definitions;
 mod dense;
 mod fit;
+mod fit_gradients;
 mod gradients;
 mod guided;
 mod job;

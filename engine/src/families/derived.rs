@@ -3,6 +3,7 @@
 use crate::parameters::ParameterTable;
 
 type Function<A> = Box<dyn Fn(&A) -> f64 + Send + Sync>;
+type Gradient = Box<dyn Fn(&[f64], &mut dyn FnMut(usize, f64)) + Send + Sync>;
 
 /// A monotone function of a *source*, which is a parameter or a function of them. The source is
 /// what is profiled, so a quantity that only rescales a parameter costs no profile of its own.
@@ -15,6 +16,7 @@ pub(crate) struct Derived {
     /// The index of the parameter that is the source, if one is.
     pub(crate) parameter: Option<usize>,
     source: Function<[f64]>,
+    gradient: Option<Gradient>,
     shown: Function<f64>,
     uncertainty: Option<Box<dyn Uncertainty>>,
 }
@@ -35,12 +37,39 @@ impl Derived {
         source: impl Fn(&[f64]) -> f64 + Send + Sync + 'static,
     ) -> Self {
         let (source, shown) = (Box::new(source), Box::new(|&source: &f64| source));
-        Self { name, unit: None, bounds, size, parameter: None, source, shown, uncertainty: None }
+        Self {
+            name,
+            unit: None,
+            bounds,
+            size,
+            parameter: None,
+            source,
+            gradient: None,
+            shown,
+            uncertainty: None,
+        }
     }
 
     pub(crate) fn of_parameter(name: String, table: &ParameterTable, index: usize) -> Self {
         let (bounds, size) = (table.estimated_bounds(index), table.size(index));
         Self { parameter: Some(index), ..Self::new(name, bounds, size, move |values| values[index]) }
+    }
+
+    /// `gradient` hands on the derivative of the source by each value that it depends on. That spares a
+    /// profile its differences in all parameters.
+    pub(crate) fn with_gradient(
+        self,
+        gradient: impl Fn(&[f64], &mut dyn FnMut(usize, f64)) + Send + Sync + 'static,
+    ) -> Self {
+        Self { gradient: Some(Box::new(gradient)), ..self }
+    }
+
+    pub(crate) fn has_gradient(&self) -> bool {
+        self.gradient.is_some()
+    }
+
+    pub(crate) fn differentiate(&self, values: &[f64], receive: &mut dyn FnMut(usize, f64)) {
+        self.gradient.iter().for_each(|gradient| gradient(values, receive));
     }
 
     pub(crate) fn shown_as(self, shown: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Self {

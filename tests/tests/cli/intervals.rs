@@ -139,3 +139,17 @@ fn moving_a_predictor_moves_only_the_intercept() {
         &["traits.csv", "\"x\"", "too far from 0"],
     );
 }
+
+#[test]
+fn lanes_and_threads_change_no_end() {
+    let desk = desk!();
+    desk.text("simulate --tips 30 --model mk --states a,b,c --fix q=0.7 --seed 1 --out .", 0);
+    for job in ["@ --model mk --rates all", "@anole --columns SVL,HL --noise diagonal --reml"] {
+        let run = |simd, threads| {
+            json_of(desk.command(&format!("fit {job} --threads {threads}")).env("ROOTWARD_SIMD", simd), 0)
+        };
+        let scalar = run("none", 1);
+        assert_eq!(run("avx2", 3), scalar);
+        assert_eq!(run("", 1), scalar);
+    }
+}

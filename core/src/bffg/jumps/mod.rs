@@ -79,6 +79,7 @@ impl<L> Digits<L> {
 }
 
 /// However short the time, a series has terms enough to pass through every state, and one more.
+#[cfg_attr(optimised, inline(always))]
 const fn terms(states: usize) -> usize {
     if states < LEAST_TERMS { LEAST_TERMS } else { states + 1 }
 }

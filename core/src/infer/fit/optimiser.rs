@@ -1,11 +1,12 @@
 //! The search for the global maximum.
 
 use super::chart::{Chart, grid, typical};
-use super::local::{Constraints, LocalSearch, StoppingRule};
+use super::local::{LocalSearch, StoppingRule};
+use super::objective::Constraints;
 use crate::infer::Target;
 use crate::infer::frame::Frame;
 use crate::math::Real;
-use crate::math::slices::{at, copy, put};
+use crate::math::slices::{at, copy};
 use crate::random::{Purpose, Stream};
 use crate::{Arena, Error, Result};
 
@@ -32,10 +33,29 @@ pub struct Maximum<'a, T> {
     pub converged: bool,
 }
 
-impl<T> Maximum<'_, T> {
+impl<T: Real> Maximum<'_, T> {
     /// Its coordinates on the chart.
     pub fn point(&self) -> &[T] {
         self.frame.centre
+    }
+
+    /// The height above which a climb takes its place. A tie within rounding goes to a climb that has
+    /// `converged`, and otherwise to the first.
+    fn to_beat(&self, converged: bool) -> T {
+        let margin = match (self.converged, converged) {
+            (true, true) => T::of(1e-9),
+            (true, false) => T::of(1e-7),
+            (false, true) => T::of(-1e-7),
+            (false, false) => T::zero(),
+        };
+        self.log_likelihood + margin
+    }
+
+    fn consider(&mut self, frame: &Frame<'_, T>, height: T, converged: bool) {
+        if height > self.to_beat(converged) {
+            self.frame.copy_from(frame);
+            (self.log_likelihood, self.converged) = (height, converged);
+        }
     }
 }
 
@@ -49,7 +69,7 @@ impl<T> Maximum<'_, T> {
 /// let mut likelihood = FnTarget::new(2, |x: &[f64]| -(x[0] + 1.0) * (x[0] + 1.0) - (x[1] - 7.0) * (x[1] - 7.0));
 /// let list = [Parameter::free(Prior::flat()).within(0.0, f64::INFINITY)?; 2];
 /// let chart = Chart::new(Parameters::new(&list)?, &[1.0, 1.0])?;
-/// let mut storage = [0.0; 40];
+/// let mut storage = [0.0; 80];
 /// let mut optimiser = Optimiser::new(chart, 1, &mut Arena::new(&mut storage))?;
 /// optimiser.maximise(&mut likelihood, Search::default(), &mut |_| {})?;
 /// assert!(optimiser.values()[0] < 1e-12 && (optimiser.values()[1] - 7.0).abs() < 1e-6);
@@ -59,9 +79,8 @@ impl<T> Maximum<'_, T> {
 pub struct Optimiser<'a, T: Real> {
     local: LocalSearch<'a, T>,
     maximum: Maximum<'a, T>,
-    /// A sweep's last point, and the point that it set out from.
+    /// A sweep's last point.
     last: &'a mut [T],
-    origin: &'a mut [T],
 }
 
 /// A place where a climb ended. The high ones show a [`Profiler`](super::Profiler) other branches.
@@ -81,7 +100,7 @@ impl<'a, T: Real> Optimiser<'a, T> {
     /// The elements that it takes, for a likelihood with this [`Target::batch`].
     pub fn room(chart: &Chart<'_, T>, batch: usize) -> usize {
         let free = chart.parameters.free();
-        LocalSearch::room(chart, batch) + Frame::<T>::room(free) + 2 * free
+        LocalSearch::room(chart, batch) + Frame::<T>::room(free) + free
     }
 
     /// An optimiser that has found nothing yet.
@@ -91,7 +110,7 @@ impl<'a, T: Real> Optimiser<'a, T> {
         let local = LocalSearch::new(chart, batch, arena)?;
         let frame = Frame::new(local.frame.centre, &[], arena)?;
         let maximum = Maximum { frame, log_likelihood: -T::INFINITY, converged: false };
-        Ok(Self { local, maximum, last: arena.take(free)?, origin: arena.take(free)? })
+        Ok(Self { local, maximum, last: arena.take(free)? })
     }
 
     /// Climbs from typical values, and then makes the `search`. `report` hears of every climb.
@@ -101,46 +120,54 @@ impl<'a, T: Real> Optimiser<'a, T> {
         search: Search<'_>,
         report: &mut dyn FnMut(Candidate<'_, T>),
     ) -> Result<()> {
-        Error::unless_length(self.local.chart.parameters.elements.len(), likelihood.dimension())?;
-        let (chart, mut stream) = (self.local.chart, Stream::new(0, 0, Purpose::Proposal));
+        Error::unless_length(self.local.charted.chart.parameters.elements.len(), likelihood.dimension())?;
         // Typical values may have no likelihood, if fixed ones rule them out.
         for start in 0..search.restarts.saturating_add(100) {
             if start > search.restarts && self.maximum.log_likelihood.is_finite() {
                 break;
             }
-            for (coordinate, element) in self.local.frame.centre.iter_mut().zip(chart.free()) {
-                *coordinate = typical(element) + if start == 0 { T::zero() } else { stream.normal() };
-            }
-            self.climb_freely(likelihood, report);
+            self.start(likelihood, start, report);
         }
         if !self.maximum.log_likelihood.is_finite() {
             return Err(Error::NoStart);
         }
         for &coordinate in search.sweeps {
-            if let Some(grid) = chart.free().nth(coordinate).and_then(grid) {
-                copy(self.origin, self.maximum.frame.centre);
-                let here = at(self.origin, coordinate).abs();
-                self.sweep(
-                    likelihood,
-                    coordinate,
-                    &mut grid.into_iter().filter(|&value| value > here),
-                    report,
-                );
-                self.sweep(
-                    likelihood,
-                    coordinate,
-                    &mut grid.into_iter().rev().filter(|&value| value < here),
-                    report,
-                );
-            }
+            self.sweep(likelihood, coordinate, true, report);
+            self.sweep(likelihood, coordinate, false, report);
         }
         Ok(())
+    }
+
+    /// Climbs from the start with this `number`: typical values for 0, and else a random point near them.
+    pub fn start(
+        &mut self,
+        likelihood: &mut dyn Target<T>,
+        number: u32,
+        report: &mut dyn FnMut(Candidate<'_, T>),
+    ) {
+        let mut stream = Stream::new(0, 0, Purpose::Proposal);
+        for start in 0..=number {
+            for (coordinate, element) in
+                self.local.frame.centre.iter_mut().zip(self.local.charted.chart.free())
+            {
+                *coordinate = typical(element) + if start == 0 { T::zero() } else { stream.normal() };
+            }
+        }
+        self.local.forget_axes();
+        self.climb_freely(likelihood, report);
     }
 
     /// Climbs from `point`, and keeps the result if it is the highest so far.
     pub fn climb_from(&mut self, likelihood: &mut dyn Target<T>, point: &[T]) {
         copy(self.local.frame.centre, point);
+        self.local.forget_axes();
         self.climb_freely(likelihood, &mut |_| {});
+    }
+
+    /// Keeps the `maximum` that another optimiser has found on the same chart, if it is the highest so
+    /// far. So starts and sweeps can be shared out.
+    pub fn adopt(&mut self, maximum: &Maximum<'_, T>) {
+        self.maximum.consider(&maximum.frame, maximum.log_likelihood, maximum.converged);
     }
 
     /// The highest maximum so far.
@@ -153,45 +180,39 @@ impl<'a, T: Real> Optimiser<'a, T> {
         self.local.values(Some(self.maximum.frame.centre))
     }
 
-    /// Climbs freely from the current point, with fresh axes.
+    /// Climbs freely from the current point.
     fn climb_freely(&mut self, likelihood: &mut dyn Target<T>, report: Report<'_, T>) {
-        self.local.forget_axes();
-        let rule = StoppingRule::new(1e-10, 200 + 4 * self.last.len());
+        let confirmed_above = self.maximum.to_beat(true);
+        let rule = StoppingRule { confirmed_above, ..StoppingRule::new(1e-10, 200 + 4 * self.last.len()) };
         let top = self.local.climb(likelihood, Constraints::default(), rule);
         report(Candidate { point: self.local.frame.centre, log_likelihood: top.height, held: None });
-        // A tie within rounding goes to a climb that has converged, and otherwise to the first.
-        let margin = T::of(match (self.maximum.converged, top.converged) {
-            (true, true) => 1e-9,
-            (true, false) => 1e-7,
-            (false, true) => -1e-7,
-            (false, false) => 0.0,
-        });
-        if top.height > self.maximum.log_likelihood + margin {
-            self.maximum.frame.copy_from(&self.local.frame);
-            (self.maximum.log_likelihood, self.maximum.converged) = (top.height, top.converged);
-        }
+        self.maximum.consider(&self.local.frame, top.height, top.converged);
     }
 
-    /// Holds `coordinate` at each of `values` in turn, and releases it wherever the height has peaked.
-    fn sweep(
+    /// Holds `coordinate` at values from the maximum's on, `outward` from its first bound or else toward
+    /// it, and releases it wherever the height has peaked.
+    pub fn sweep(
         &mut self,
         likelihood: &mut dyn Target<T>,
         coordinate: usize,
-        values: &mut dyn Iterator<Item = T>,
-        report: Report<'_, T>,
+        outward: bool,
+        report: &mut dyn FnMut(Candidate<'_, T>),
     ) {
+        let Some(mut grid) = self.local.charted.chart.free().nth(coordinate).and_then(grid) else { return };
+        if !outward {
+            grid.reverse();
+        }
         // In a matrix the sign matters, since it multiplies the rest of its column.
-        let sign = if at(self.origin, coordinate) < T::zero() { -T::one() } else { T::one() };
+        let here = at(self.maximum.point(), coordinate);
+        let sign = if here < T::zero() { -T::one() } else { T::one() };
+        let values =
+            grid.into_iter().filter(|&value| if outward { value > here.abs() } else { value < here.abs() });
         let (mut previous, mut rising) = (self.maximum.log_likelihood, false);
-        self.local.start(self.origin, &self.maximum.frame);
+        self.local.start(self.maximum.point(), &self.maximum.frame);
         for value in values {
-            put(self.local.frame.centre, coordinate, sign * value);
-            let rule =
-                StoppingRule { hope: self.maximum.log_likelihood - T::of(HOPELESS), ..StoppingRule::rough() };
-            let height = self
-                .local
-                .climb(likelihood, Constraints { pin: Some(coordinate), penalty: None }, rule)
-                .height;
+            let held = Constraints { pin: Some((coordinate, sign * value)), penalty: None };
+            let rule = StoppingRule::rough(self.maximum.log_likelihood - T::of(HOPELESS));
+            let height = self.local.climb(likelihood, held, rule).height;
             report(Candidate {
                 point: self.local.frame.centre,
                 log_likelihood: height,
@@ -205,6 +226,7 @@ impl<'a, T: Real> Optimiser<'a, T> {
                     .iter_mut()
                     .zip(self.last.iter_mut())
                     .for_each(|(here, peak)| core::mem::swap(here, peak));
+                self.local.forget_axes();
                 self.climb_freely(likelihood, report);
                 self.local.start(self.last, &self.maximum.frame);
             }
@@ -215,6 +237,7 @@ impl<'a, T: Real> Optimiser<'a, T> {
             }
         }
         if rising {
+            self.local.forget_axes();
             self.climb_freely(likelihood, report);
         }
     }

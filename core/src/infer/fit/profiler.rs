@@ -1,28 +1,36 @@
 //! Profile likelihood intervals, for any function of the parameters.
 //!
-//! This is a quadratic penalty method. The likelihood is maximised less a penalty on the function's
+//! Where the likelihood is nearly normal, a few steps from the maximum find the greatest value of the
+//! function on the cut. Elsewhere a quadratic penalty method follows the profile out. The likelihood is maximised less a penalty on the function's
 //! distance from a target. That maximum lies exactly on the profile, and the penalty's derivative, the
 //! Lagrange multiplier, is the profile's slope there. So Newton's method finds the end, and no
 //! parameter has to be solved for.
 
 use super::chart::Chart;
-use super::local::{Constraints, LocalSearch, Penalty, Predictor, StoppingRule};
+use super::local::{LocalSearch, StoppingRule};
+use super::objective::{Constraints, Function, Penalty};
 use super::optimiser::{Candidate, Maximum};
 use crate::infer::Target;
 use crate::infer::frame::Frame;
 use crate::math::Real;
-use crate::math::slices::copy;
+use crate::math::slices::{at, copy, dot, scale};
 use crate::{Arena, Result};
 
 /// At an end of a 95% interval, the log-likelihood has fallen by half the square of this.
 const DEVIATE: f64 = 1.959_963_984_540_054;
-/// An end further than this many typical sizes from the estimate counts as never reached.
+/// This many typical sizes from the estimate, a profile that has levelled off is taken to stay so. Much
+/// further out it would be rounding that makes it fall.
 const FAR: f64 = 1e6;
-/// The same where there are matrices. Further out their ridges are too narrow for a climb to follow.
-const FAR_WITH_MATRICES: f64 = 500.0;
 /// A penalised search ends when less than this is left to gain.
 const TOLERANCE: f64 = 1e-4;
-const MOST_PENALTIES: usize = 60;
+/// Steps to the cut end when they would change the likelihood by about this.
+const LEVEL_TOLERANCE: f64 = 1e-5;
+/// The same for the trial of another branch, which need only show whether that is above the cut.
+const BRANCH_TOLERANCE: f64 = 0.02;
+const MOST_PENALTIES: usize = 100;
+/// Up to this many parameters a curvature costs one batch of gradients. The trial of a branch then measures
+/// it at the start and at the end, which finds its way off more plateaus.
+const MOST_MEASURED: usize = 7;
 const MOST_BRANCHES: usize = 8;
 /// A candidate this far below the cut may still lie beside a branch that is above it.
 const NEAR: f64 = 3.0;
@@ -31,7 +39,7 @@ const NEAR: f64 = 3.0;
 #[derive(Clone, Copy)]
 pub struct ProfileQuery<'f, T> {
     /// What the interval is for, as a function of the values of all parameters.
-    pub function: &'f dyn Fn(&[T]) -> T,
+    pub function: Function<'f, T>,
     /// Whether this is the upper end.
     pub upper: bool,
     /// The furthest that the function can go that way. It may be infinite.
@@ -55,9 +63,8 @@ pub enum End<T> {
 #[derive(Debug)]
 pub struct Profiler<'a, T: Real> {
     local: LocalSearch<'a, T>,
-    /// The frame before a predictor step.
-    before: Frame<'a, T>,
-    scratch: &'a mut [T],
+    /// The last point above the cut, or the end that other branches are tried against.
+    kept: Frame<'a, T>,
     /// At an end, the log-likelihood has fallen by half the square of this.
     deviate: T,
 }
@@ -66,15 +73,15 @@ impl<'a, T: Real> Profiler<'a, T> {
     /// The elements that it takes, for a likelihood with this [`Target::batch`].
     pub fn room(chart: &Chart<'_, T>, batch: usize) -> usize {
         let free = chart.parameters.free();
-        LocalSearch::room(chart, batch) + Frame::<T>::room(free) + free
+        LocalSearch::room(chart, batch) + Frame::<T>::room(free)
     }
 
     /// A profiler on the chart that found the maximum.
     pub fn new(chart: Chart<'a, T>, batch: usize, arena: &mut Arena<'a, T>) -> Result<Self> {
         arena.require(Self::room(&chart, batch.max(1)))?;
         let local = LocalSearch::new(chart, batch.max(1), arena)?;
-        let before = Frame::new(local.frame.centre, &[], arena)?;
-        Ok(Self { local, before, scratch: arena.take(chart.parameters.free())?, deviate: T::of(DEVIATE) })
+        let kept = Frame::new(local.frame.centre, &[], arena)?;
+        Ok(Self { local, kept, deviate: T::of(DEVIATE) })
     }
 
     /// The same, with ends where the log-likelihood has fallen by `cut` and not by 1.92.
@@ -97,10 +104,21 @@ impl<'a, T: Real> Profiler<'a, T> {
     ) -> End<T> {
         // From here on, outward is upward.
         let sign = if query.upper { T::one() } else { -T::one() };
-        let function = |values: &[T]| sign * (query.function)(values);
+        let Function { value, gradient } = query.function;
+        let function = |values: &[T]| sign * value(values);
+        let turned = |values: &[T], derivatives: &mut [T]| {
+            gradient.inspect(|gradient| gradient(values, derivatives));
+            scale(derivatives, sign);
+        };
         let estimate = function(self.local.values(Some(maximum.point())));
-        let mut outward =
-            Outward { maximum, function: &function, estimate, bound: sign * query.bound, size: query.size };
+        let mut outward = Outward {
+            maximum,
+            function: Function { value: &function, gradient: gradient.map(|_| &turned as _) },
+            estimate,
+            bound: sign * query.bound,
+            size: query.size,
+        };
+        self.local.start(maximum.point(), &maximum.frame);
         let Some(spread) = self.spread(&outward) else { return End::At(sign * estimate) };
 
         let (mut from, mut inner) = (maximum.point(), estimate);
@@ -111,7 +129,18 @@ impl<'a, T: Real> Profiler<'a, T> {
                 (from, inner) = (candidate.point, value);
             }
         }
-        self.local.start(from, &maximum.frame);
+        let first = Penalty {
+            function: outward.function,
+            target: estimate,
+            weight: stiffness(self.deviate * spread),
+        };
+        let direct = (!outward.touches(inner)).then(|| {
+            self.local.reach_level(likelihood, first, [maximum.log_likelihood, level], T::of(LEVEL_TOLERANCE))
+        });
+        let mut direct = direct.flatten().filter(|&end| inner < end && end < outward.bound).map(End::At);
+        if direct.is_none() {
+            self.local.start(from, &maximum.frame);
+        }
         let (mut branches, mut step) = (0, self.deviate * spread + T::of(0.2) * (inner - estimate));
         // From such an estimate, steps would be far longer than the way that is left.
         let left = (outward.bound - inner).max(query.size);
@@ -119,7 +148,7 @@ impl<'a, T: Real> Profiler<'a, T> {
             (outward.estimate, step) = (inner - left, T::of(0.2) * left);
         }
         loop {
-            match self.follow(likelihood, &outward, inner, step) {
+            match direct.take().unwrap_or_else(|| self.follow(likelihood, &outward, inner, step)) {
                 End::At(end)
                     if branches < MOST_BRANCHES
                         && self.find_higher_branch(likelihood, &outward, candidates, end) =>
@@ -144,25 +173,18 @@ impl<'a, T: Real> Profiler<'a, T> {
         let (Outward { estimate, bound, size, .. }, deviate) = (*outward, self.deviate);
         let (mut goal, mut slope, mut outer) =
             (inner + scale, deviate * deviate / (inner + scale - estimate), T::INFINITY);
-        let far = if self.local.chart.parameters.covariances.is_empty() { FAR } else { FAR_WITH_MATRICES };
-        // The weight of the last penalty, for as long as predictor steps succeed.
-        let mut last_weight = (inner == estimate).then_some(T::zero());
-        copy(self.scratch, self.local.frame.centre);
+        let (mut inner_fall, mut is_falling, mut is_retried) = (T::zero(), false, false);
+        self.kept.copy_from(&self.local.frame);
         for _ in 0..MOST_PENALTIES {
-            // An estimate far out on a plateau says nothing of how near to the bound an end may lie.
-            let reach = (bound - estimate).min(size).max(size * T::of(1e-3));
-            let touches = bound.is_finite() && bound - inner <= T::EPSILON.sqrt() * reach;
-            if touches || !(inner - estimate < T::of(far) * (size + estimate.abs())) {
+            if outward.touches(inner)
+                || !(is_falling || inner - estimate < T::of(FAR) * (size + estimate.abs()))
+            {
                 return End::Open;
             }
-            let weight = T::of(100.0) / (scale * scale);
+            let weight = stiffness(scale);
             let target = goal.min(bound + T::of(0.1) * scale) + slope / weight;
             let penalty = Penalty { function: outward.function, target, weight };
-            let predicted = last_weight.and_then(|last_weight| {
-                self.predict_and_correct(likelihood, outward, penalty, last_weight, goal)
-            });
-            last_weight = predicted.map(|_| weight);
-            let (value, fall) = predicted.unwrap_or_else(|| self.maximise(likelihood, outward, penalty));
+            let (value, fall) = self.maximise(likelihood, outward, penalty);
             if fall
                 < -(T::of(1e-6)
                     + T::of(100.0) * T::EPSILON * (T::of(100.0) + outward.maximum.log_likelihood.abs()))
@@ -173,29 +195,35 @@ impl<'a, T: Real> Profiler<'a, T> {
             // The root of twice the fall is nearly linear in the function.
             let (root, multiplier) = ((T::of(2.0) * fall.max(T::zero())).sqrt(), weight * (target - value));
             let guess = value + (deviate - root) * root / multiplier;
-            if (root - deviate).abs() < T::of(0.01) && multiplier > T::zero() && guess < bound {
+            // Where the profile is almost level, a fall that is almost right says little.
+            let is_near = multiplier > T::zero() && (guess - value).abs() < T::of(0.02) * (value - estimate);
+            if (root - deviate).abs() < T::of(0.01) && is_near && guess < bound {
                 return End::At(guess);
             }
             if root < deviate {
-                inner = inner.max(value);
-                copy(self.scratch, self.local.frame.centre);
-                // A point that was below the cut, but lies well short of this guess, was on a lower branch.
-                outer = if multiplier > T::zero() && T::of(8.0) * (outer - inner) < guess - inner {
-                    T::INFINITY
-                } else {
-                    outer
-                };
+                // At this pace it would reach the cut within the steps that it may take.
+                is_falling = (fall - inner_fall) * T::from_count(MOST_PENALTIES) > self.cut();
+                (inner, inner_fall) = (inner.max(value), fall);
+                self.kept.copy_from(&self.local.frame);
+                // A point that was below the cut, but that this slope cannot explain, may have slipped off
+                // its branch. It is tried again from here, and forgotten if it is then passed.
+                outer = if is_retried || value >= outer { T::INFINITY } else { outer };
+                is_retried =
+                    outer.is_finite() && T::of(8.0) * multiplier * (outer - inner) < self.cut() - fall;
             } else {
-                outer = outer.min(value);
+                (outer, is_retried) = (if is_retried { value.max(inner) } else { outer.min(value) }, false);
                 if root > deviate + T::of(0.3) {
-                    copy(self.local.frame.centre, self.scratch);
+                    self.local.frame.copy_from(&self.kept);
                 }
             }
             if outer.is_finite() && outer - inner < T::of(1e-5) * (outer - estimate).min(size + outer.abs()) {
                 break;
             }
-            let fallback =
-                if outer.is_finite() { T::of(0.5) * (inner + outer) } else { inner + T::of(8.0) * scale };
+            let fallback = match outer.is_finite() {
+                true if is_retried => outer,
+                true => T::of(0.5) * (inner + outer),
+                false => inner + T::of(8.0) * scale,
+            };
             let trusted = multiplier > T::zero()
                 && guess > inner
                 && guess < if outer.is_finite() { outer } else { fallback };
@@ -207,7 +235,10 @@ impl<'a, T: Real> Profiler<'a, T> {
             let span = if outer.is_finite() { outer - inner } else { (goal - estimate).min(bound - inner) };
             scale = span.max(scale * T::of(0.2));
         }
-        if outer.is_finite() { End::At(outer.max(inner)) } else { End::Open }
+        // Far out, a level profile that suddenly drops has met the limits of rounding.
+        let is_lost = inner_fall < T::of(0.98) * self.cut()
+            && inner - estimate > T::of(FAR).sqrt() * (size + estimate.abs());
+        if outer.is_finite() && !is_lost { End::At(outer.max(inner)) } else { End::Open }
     }
 
     /// Maximises under `penalty`. Returns the function there, and the fall from the maximum.
@@ -217,32 +248,33 @@ impl<'a, T: Real> Profiler<'a, T> {
         outward: &Outward<'_, '_, T>,
         penalty: Penalty<'_, T>,
     ) -> (T, T) {
-        let rule = StoppingRule::new(TOLERANCE, 40 + self.scratch.len());
-        let top = self.local.climb(likelihood, Constraints { pin: None, penalty: Some(penalty) }, rule);
-        self.value_and_fall(likelihood, outward, penalty, top.height)
+        let (value, fall) = self.climb(likelihood, outward, penalty, self.rule());
+        // Any point above the cut proves itself, but one below it may only have stopped short. It is
+        // confirmed once that costs no more than the steps that have led there.
+        if fall < T::of(0.98) * self.cut() || self.local.spent < self.kept.dimension() {
+            return (value, fall);
+        }
+        self.climb(
+            likelihood,
+            outward,
+            penalty,
+            StoppingRule { confirmed_above: -T::INFINITY, ..self.rule() },
+        )
     }
 
-    /// The same by a predictor step to `goal`, which a nearly normal likelihood allows. If this one is
-    /// not, the local search stays where it was.
-    fn predict_and_correct(
+    fn rule(&self) -> StoppingRule<T> {
+        StoppingRule::new(TOLERANCE, 40 + self.kept.dimension())
+    }
+
+    fn climb(
         &mut self,
         likelihood: &mut dyn Target<T>,
         outward: &Outward<'_, '_, T>,
         penalty: Penalty<'_, T>,
-        last_weight: T,
-        goal: T,
-    ) -> Option<(T, T)> {
-        self.before.copy_from(&self.local.frame);
-        let predictor =
-            Predictor { last_weight, goal, floor: outward.maximum.log_likelihood - T::of(2.0) * self.cut() };
-        let top = self
-            .local
-            .predict_and_correct(likelihood, penalty, predictor, T::of(TOLERANCE))
-            .filter(|top| top.converged);
-        if top.is_none() {
-            self.local.frame.copy_from(&self.before);
-        }
-        top.map(|top| self.value_and_fall(likelihood, outward, penalty, top.height))
+        rule: StoppingRule<T>,
+    ) -> (T, T) {
+        let top = self.local.climb(likelihood, Constraints { pin: None, penalty: Some(penalty) }, rule);
+        self.value_and_fall(likelihood, outward, penalty, top.height)
     }
 
     fn value_and_fall(
@@ -252,8 +284,8 @@ impl<'a, T: Real> Profiler<'a, T> {
         penalty: Penalty<'_, T>,
         height: T,
     ) -> (T, T) {
-        let value = (outward.function)(self.local.values(None));
-        let cost = T::of(0.5) * penalty.weight * (penalty.target - value) * (penalty.target - value);
+        let value = (outward.function.value)(self.local.values(None));
+        let cost = penalty.cost(value);
         // Rounding in a large penalty would pass for a rise or a fall.
         let bare = if cost < T::of(100.0) { height + cost } else { self.local.height(likelihood) };
         (value, outward.maximum.log_likelihood - bare)
@@ -272,7 +304,7 @@ impl<'a, T: Real> Profiler<'a, T> {
         let penalty = Penalty {
             function: outward.function,
             target: end + T::of(0.01) * scale,
-            weight: T::of(400.0) / (scale * scale),
+            weight: stiffness(T::of(0.5) * scale),
         };
         // A sweep that only happened to stop beside the maximum has found no other branch.
         let is_beside = |(&own, &top): (&T, &T)| (own - top).abs() < T::of(0.05) * top.abs() + T::of(0.01);
@@ -280,7 +312,8 @@ impl<'a, T: Real> Profiler<'a, T> {
             (own.held.is_some() || own.log_likelihood < maximum.log_likelihood - T::of(1e-6))
                 && !own.point.iter().zip(maximum.point()).all(is_beside)
         };
-        let near = maximum.log_likelihood - self.cut() - T::of(NEAR);
+        let level = maximum.log_likelihood - self.cut();
+        let (near, is_thorough) = (level - T::of(NEAR), self.kept.dimension() <= MOST_MEASURED);
         let mut others =
             candidates.iter().filter(|own| own.log_likelihood > near).filter(is_other).peekable();
         // Where there are other branches, the way out may have slipped off the maximum's own.
@@ -289,26 +322,34 @@ impl<'a, T: Real> Profiler<'a, T> {
             log_likelihood: maximum.log_likelihood,
             held: None,
         });
-        copy(self.scratch, self.local.frame.centre);
+        self.kept.copy_from(&self.local.frame);
         for candidate in own.iter().chain(others) {
             self.local.start(candidate.point, &maximum.frame);
-            self.local.forget_axes();
+            if is_thorough {
+                self.local.forget_axes();
+            }
+            let pin = candidate.held.map(|coordinate| (coordinate, at(candidate.point, coordinate)));
             let held = self.local.climb(
                 likelihood,
-                Constraints { pin: candidate.held, penalty: Some(penalty) },
-                StoppingRule::rough(),
+                Constraints { pin, penalty: Some(penalty) },
+                StoppingRule::rough(near),
             );
             // On a bound, which is a saddle of the chart, a rough climb can end before the penalty has acted.
             let (_, fall) = self.value_and_fall(likelihood, outward, penalty, held.height);
             if !held.converged || maximum.log_likelihood - fall > near {
-                let (value, fall) = self.maximise(likelihood, outward, penalty);
+                let rule = if is_thorough {
+                    StoppingRule { confirmed_above: -T::INFINITY, ..self.rule() }
+                } else {
+                    StoppingRule { tolerance: T::of(BRANCH_TOLERANCE), ..StoppingRule::rough(level) }
+                };
+                let (value, fall) = self.climb(likelihood, outward, penalty, rule);
                 let fall_at_end = fall + penalty.weight * (penalty.target - value) * (end - value);
                 if value > end - T::of(0.05) * scale && fall_at_end < self.cut() - T::of(4e-3) {
                     return true;
                 }
             }
         }
-        copy(self.local.frame.centre, self.scratch);
+        self.local.frame.copy_from(&self.kept);
         false
     }
 
@@ -325,12 +366,25 @@ impl<'a, T: Real> Profiler<'a, T> {
     /// The function's standard error in the maximum's normal approximation, but at most its size.
     /// `None` if no parameter moves it.
     fn spread(&mut self, outward: &Outward<'_, '_, T>) -> Option<T> {
+        let LocalSearch { charted, frame, probe, here: [_, found], origin, .. } = &mut self.local;
         let (size, mut variance) = (outward.size + outward.estimate.abs(), T::zero());
-        for axis in 0..self.scratch.len() {
-            copy(self.scratch, outward.maximum.point());
-            outward.maximum.frame.slide(self.scratch, axis, T::one());
-            let change = (outward.function)(self.local.values(Some(self.scratch))) - outward.estimate;
-            variance += change * change;
+        if outward.function.gradient.is_some() && charted.chart.takes_gradients() {
+            charted.measure_function(outward.function, None, (frame, probe), frame.centre, found);
+            variance = dot(found.slopes, found.slopes);
+            // On a bound it has no slope, and only bends.
+            for (coordinate, &bend) in found.bends.iter().enumerate().filter(|(_, bend)| **bend != T::zero())
+            {
+                let error = frame.standard_error(coordinate);
+                let change = T::of(0.5) * bend * error * error;
+                variance += change * change;
+            }
+        } else {
+            for axis in 0..frame.dimension() {
+                copy(origin, frame.centre);
+                frame.slide(origin, axis, T::one());
+                let change = (outward.function.value)(charted.values(origin)) - outward.estimate;
+                variance += change * change;
+            }
         }
         let spread = if variance < size * size { variance.sqrt() } else { size };
         (spread > T::of(16.0) * T::EPSILON * size).then_some(spread)
@@ -341,8 +395,22 @@ impl<'a, T: Real> Profiler<'a, T> {
 #[derive(Clone, Copy)]
 struct Outward<'r, 's, T> {
     maximum: &'r Maximum<'s, T>,
-    function: &'r dyn Fn(&[T]) -> T,
+    function: Function<'r, T>,
     estimate: T,
     bound: T,
     size: T,
+}
+
+impl<T: Real> Outward<'_, '_, T> {
+    /// Whether `value` is as good as on the bound.
+    fn touches(&self, value: T) -> bool {
+        // An estimate far out on a plateau says nothing of how near to the bound an end may lie.
+        let reach = (self.bound - self.estimate).min(self.size).max(self.size * T::of(1e-3));
+        self.bound.is_finite() && self.bound - value <= T::EPSILON.sqrt() * reach
+    }
+}
+
+/// The weight of a penalty that holds a function to a tenth of `scale`.
+fn stiffness<T: Real>(scale: T) -> T {
+    T::of(100.0) / (scale * scale)
 }

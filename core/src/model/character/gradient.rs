@@ -37,13 +37,12 @@ impl<T: Real> CharacterLikelihood<'_, T> {
         let (messages, slots, child, observed) = (messages?, slots?, child?, observed?);
         let (log_likelihood, jumps, parent) =
             self.prune(values, arena.take(self.scratch()).ok()?, messages)?;
-        // Both are taken in the reverse of the order of pruning.
         let (mut messages, mut sets) = (&*messages, self.data.sets);
         L::vectorize(inlined!(|| {
             let mut sums = JumpGradient::new(jumps, arena.rest())?;
             let mut descend = inlined!(|Side { slot, branch }: Side<T>, parent: &[L], slots: &mut [L]| {
                 let (posterior, message, support) = if let Some(slot) = slot {
-                    let message = messages.split_off(messages.len().checked_sub(states)?..)?;
+                    let message = messages.split_off(..states)?;
                     (part_mut(slots, slot * states, states), message, u64::MAX)
                 } else {
                     let set = *sets.split_off_last()?;

@@ -117,7 +117,7 @@ impl<'a, T: Real> CharacterLikelihood<'a, T> {
     }
 
     /// The log-likelihood, the edges, and the message at the root. While `kept` has room, it gets the
-    /// message of each merge, in the order in which they are pulled back.
+    /// message of each merge, from its end on, so that the way down reads them in the order that caches foresee.
     #[inline(never)]
     fn prune<'s, L: Lanes<Real = T>>(
         &self,
@@ -265,7 +265,7 @@ impl<L: Lanes> Prune<L::Real> for Pruner<'_, '_, L> {
     fn subtree(&mut self, slot: usize, branch: Branch<L::Real>) -> Option<Side> {
         let side = self.next_side(self.in_logs.checked_shr(slot as u32)? & 1 == 1);
         copy(part_mut(self.sides, side.place, self.states), self.slots.get(slot * self.states..)?);
-        let kept = self.kept.split_off_mut(..self.states).unwrap_or_default();
+        let kept = self.kept.split_off_mut(self.kept.len().saturating_sub(self.states)..).unwrap_or_default();
         if !(branch.length > L::Real::zero()) {
             return Some(self.enter_logs(side));
         }

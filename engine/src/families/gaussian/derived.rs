@@ -1,5 +1,6 @@
 //! Half-lives, correlations and heritabilities.
 
+use rootward_core::infer::symmetric_index;
 use rootward_core::math::SymmetricEigen;
 use rootward_core::model::gaussian::{ProcessKind, RootKind, TraitModel};
 use rootward_core::model::{MOST_CORRELATED, Quantity, Shape, Span};
@@ -38,6 +39,15 @@ impl TraitProblem {
             Derived::new(format!("correlation[{},{}]", i + 1, j + 1), (-1.0, 1.0), 1.0, move |values| {
                 rate.element(values, i, j)
                     / (rate.element(values, i, i).sqrt() * rate.element(values, j, j).sqrt())
+            })
+            .with_gradient(move |values, receive| {
+                let [both, one, other] =
+                    [(i, j), (i, i), (j, j)].map(|(i, j)| rate.start + symmetric_index(rate.columns, i, j));
+                let scale = 1.0 / (values[one].sqrt() * values[other].sqrt());
+                receive(both, scale);
+                [one, other]
+                    .into_iter()
+                    .for_each(|own| receive(own, -0.5 * scale * values[both] / values[own]));
             })
         };
         let wanted =

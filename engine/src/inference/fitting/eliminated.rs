@@ -1,7 +1,8 @@
 //! A likelihood with intercepts and slopes integrated out, or maximised out.
 //!
 //! The log-likelihood is exactly quadratic in them, so differences of any length give its peak and
-//! its curvature, for every model alike.
+//! its curvature, for every model alike. The gradient by the other parameters is that at the peak, or
+//! for the integral its mean about the peak.
 
 use rootward_core::infer::Target;
 use rootward_core::math::Real;
@@ -20,6 +21,7 @@ pub(super) enum Elimination {
 /// A likelihood that ignores the values of the parameters that it eliminates.
 pub(super) struct Eliminated<'m, T> {
     pub(super) likelihood: Evaluator<'m, T>,
+    pub(super) has_gradient: bool,
     pub(super) how: Elimination,
     /// For each of those, the indices of the values that move with it.
     pub(super) indices: Vec<Vec<usize>>,
@@ -49,10 +51,16 @@ impl<T: Real> Eliminated<'_, T> {
         (peak.height, peak.axes)
     }
 
-    fn displace(&self, values: &mut [T], by: &[T]) {
+    pub(super) fn displace(&self, values: &mut [T], by: &[T]) {
         for (indices, &distance) in self.indices.iter().zip(by) {
             indices.iter().for_each(|&index| values[index] += distance);
         }
+    }
+
+    fn density(&self, Peak { axes, height, .. }: &Peak<T>) -> T {
+        let root_of_two_pi = T::of(std::f64::consts::TAU).sqrt();
+        let integrated = axes.iter().filter(|_| self.how == Elimination::Integrate).enumerate();
+        integrated.fold(*height, |sum, (i, axis)| sum + (root_of_two_pi * axis[i]).ln()).or_impossible()
     }
 
     /// The first round finds the peak roughly. The second, about it and in its own axes, loses no
@@ -122,9 +130,81 @@ impl<T: Real> Target<T> for Eliminated<'_, T> {
     }
 
     fn log_density(&mut self, values: &[T]) -> T {
-        let Peak { axes, height, .. } = self.peak(values);
-        let root_of_two_pi = T::of(std::f64::consts::TAU).sqrt();
-        let integrated = axes.iter().filter(|_| self.how == Elimination::Integrate).enumerate();
-        integrated.fold(height, |sum, (i, axis)| sum + (root_of_two_pi * axis[i]).ln()).or_impossible()
+        let peak = self.peak(values);
+        self.density(&peak)
+    }
+
+    fn batch(&self) -> usize {
+        self.likelihood.batch()
+    }
+
+    fn gradient(&mut self, values: &[T], gradient: &mut [T]) -> Option<T> {
+        let mut density = [T::NAN];
+        self.gradients(values, gradient, &mut density).map(|()| density[0])
+    }
+
+    fn gradients(&mut self, points: &[T], gradients: &mut [T], densities: &mut [T]) -> Option<()> {
+        self.has_gradient.then_some(())?;
+        // The gradient is quadratic too, so two points on each axis give its mean exactly.
+        let (dimension, count) =
+            (self.dimension(), if self.how == Elimination::Maximise { 1 } else { 2 * self.sizes.len() });
+        let (reach, mut nodes) = (T::from_count(count / 2).sqrt(), Vec::new());
+        for (values, density) in points.chunks(dimension).zip(densities) {
+            let peak = self.peak(values);
+            *density = self.density(&peak);
+            for node in 0..count {
+                let (mut offset, start) = (peak.centre.clone(), nodes.len());
+                add_scaled(&mut offset, if node % 2 == 0 { reach } else { -reach }, &peak.axes[node / 2]);
+                nodes.extend_from_slice(values);
+                self.displace(&mut nodes[start..], &offset);
+            }
+        }
+        let mut at_nodes = vec![T::zero(); nodes.len()];
+        self.likelihood.gradients(&nodes, &mut at_nodes, &mut vec![T::zero(); nodes.len() / dimension])?;
+        for (mean, all) in gradients.chunks_mut(dimension).zip(at_nodes.chunks(count * dimension)) {
+            mean.fill(T::zero());
+            all.chunks(dimension).for_each(|own| add_scaled(mean, T::one() / T::from_count(count), own));
+        }
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two means, whose precision and correlation depend on a third value.
+    struct Means;
+
+    impl Target<f64> for Means {
+        fn dimension(&self) -> usize {
+            3
+        }
+
+        fn log_density(&mut self, x: &[f64]) -> f64 {
+            -0.5 * (x[2] * (x[0] - 1.0) * (x[0] - 1.0)
+                + (x[2] * x[1] - x[0]) * (x[2] * x[1] - x[0])
+                + x[1] * x[1])
+        }
+
+        fn gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> Option<f64> {
+            gradient[2] = -0.5 * (x[0] - 1.0) * (x[0] - 1.0) - (x[2] * x[1] - x[0]) * x[1];
+            Some(self.log_density(x))
+        }
+    }
+
+    #[test]
+    fn the_gradient_is_that_of_the_integral_and_of_the_maximum() {
+        for how in [Elimination::Integrate, Elimination::Maximise] {
+            let (indices, sizes) = (vec![vec![0], vec![1]], vec![1.0; 2]);
+            let mut own = Eliminated { likelihood: Box::new(Means), has_gradient: true, how, indices, sizes };
+            let mut gradient = [0.0; 3];
+            assert_eq!(
+                own.gradient(&[0.0, 0.0, 1.7], &mut gradient),
+                Some(own.log_density(&[0.0, 0.0, 1.7]))
+            );
+            let slope = (own.log_density(&[0.0, 0.0, 1.7001]) - own.log_density(&[0.0, 0.0, 1.6999])) / 2e-4;
+            assert!((gradient[2] - slope).abs() < 1e-7, "{how:?}");
+        }
     }
 }

@@ -1,17 +1,26 @@
 //! An interval for each parameter, and for each quantity derived from them.
 
-use rayon::prelude::*;
 use rootward_core::Arena;
-use rootward_core::infer::{Candidate, Chart, End, FnTarget, Maximum, Optimiser, ProfileQuery, Profiler};
+use rootward_core::infer::{Candidate, Chart, End, Function, Maximum, ProfileQuery, Profiler, Target};
 use rootward_core::math::Real;
+use rootward_core::math::slices::dot;
 use serde::Serialize;
 
 use super::eliminated::{Elimination, horizon};
 use super::objective::Objective;
+use super::reach::Reach;
+use super::search::optimiser;
+use super::singularity::NORMAL_CUT;
 use crate::error::Result;
 use crate::families::{Derived, Precision, Problem, Regression, widen};
+use crate::lanes::Float;
 use crate::parameters::Space;
 use crate::text::Named;
+
+/// How often ends are sought again from the points of other ends.
+const MOST_REVISIONS: usize = 3;
+/// A profile may stop this far below its cut, and its point this share of an interval beyond the end.
+const SLACK: f64 = 0.02;
 
 /// A maximum of the likelihood.
 #[derive(Clone, Debug, Serialize)]
@@ -57,7 +66,8 @@ enum Subject {
 pub(super) struct Endpoint<T> {
     end: End<T>,
     point: Vec<T>,
-    values: Vec<T>,
+    values: Vec<f64>,
+    log_likelihood: T,
 }
 
 /// One end of each subject's interval after another.
@@ -107,48 +117,114 @@ impl<'a, T: Precision> Profiles<'a, T> {
         &self,
         found: &SearchResult<'_, T>,
     ) -> Result<std::result::Result<Ends<T>, Vec<Vec<T>>>> {
-        let tasks = (0..2 * self.subjects.len()).into_par_iter();
-        let ends: Ends<T> = tasks.map(|task| self.reach(task, found)).collect::<Result<_>>()?;
-        let higher: Vec<_> =
-            ends.iter().filter(|own| own.end == End::Higher).map(|own| own.point.clone()).collect();
+        let tasks = (0..2 * self.subjects.len()).collect();
+        let ends =
+            self.objective.map(found.chart, tasks, |task, likelihood| self.reach(task, found, likelihood));
+        let mut ends: Ends<T> = ends.into_iter().collect::<Result<_>>()?;
+        let higher = |ends: &Ends<T>| {
+            Vec::from_iter(ends.iter().filter(|own| own.end == End::Higher).map(|own| own.point.clone()))
+        };
+        for _ in 0..MOST_REVISIONS {
+            let passed =
+                (0..ends.len()).filter_map(|task| Some((task, self.passed_by(task, &ends, found.maximum)?)));
+            let passed = Vec::from_iter(passed);
+            if passed.is_empty() || !higher(&ends).is_empty() {
+                break;
+            }
+            let revised = self.objective.map(found.chart, passed, |(task, other), likelihood| {
+                let candidates =
+                    &[Candidate { point: &other.point, log_likelihood: other.log_likelihood, held: None }];
+                Ok((task, self.reach(task, &SearchResult { candidates, ..*found }, likelihood)?))
+            });
+            for (task, new) in revised.into_iter().collect::<Result<Vec<_>>>()? {
+                if !matches!((ends[task].end, new.end), (End::At(old), End::At(end)) if (end < old) == (task % 2 == 1))
+                {
+                    ends[task] = new;
+                }
+            }
+        }
+        let higher = higher(&ends);
         Ok(if higher.is_empty() { Ok(ends) } else { Err(higher) })
     }
 
+    /// Every profile stops within the region that the data allow, so its point belongs in all intervals.
+    /// This is the one that lies furthest beyond the end with the number `task`, on a branch which that has missed.
+    fn passed_by<'e>(
+        &self,
+        task: usize,
+        ends: &'e Ends<T>,
+        maximum: &Maximum<'_, T>,
+    ) -> Option<&'e Endpoint<T>> {
+        let End::At(end) = ends[task].end else { return None };
+        let (subject, sign) = (self.subjects[task / 2], if task % 2 == 1 { 1.0 } else { -1.0 });
+        let width = match ends[task ^ 1].end {
+            End::At(other) => (end - other).abs().to_f64(),
+            _ => end.abs().to_f64(),
+        };
+        let allowed = ends
+            .iter()
+            .filter(|own| (maximum.log_likelihood - own.log_likelihood).to_f64() < NORMAL_CUT + SLACK);
+        let beyond = allowed.map(|own| (sign * (self.wide_value(subject, &own.values) - end.to_f64()), own));
+        beyond
+            .filter(|(excess, _)| *excess > SLACK * width)
+            .max_by(|one, other| one.0.total_cmp(&other.0))
+            .map(|(_, own)| own)
+    }
+
     /// The end with the number `task`.
-    fn reach(&self, task: usize, found: &SearchResult<'_, T>) -> Result<Endpoint<T>> {
+    fn reach(
+        &self,
+        task: usize,
+        found: &SearchResult<'_, T>,
+        likelihood: &mut dyn Target<T>,
+    ) -> Result<Endpoint<T>> {
         let SearchResult { chart, maximum, candidates } = *found;
-        let (subject, upper, mut evaluator) =
-            (self.subjects[task / 2], task % 2 == 1, self.objective.evaluator());
-        let mut storage = vec![T::zero(); Profiler::room(&chart, evaluator.batch())];
-        let mut profiler = Profiler::new(chart, evaluator.batch(), &mut Arena::new(&mut storage))?;
+        let (subject, upper) = (self.subjects[task / 2], task % 2 == 1);
+        let mut storage = vec![T::zero(); Profiler::room(&chart, likelihood.batch())];
+        let mut profiler = Profiler::new(chart, likelihood.batch(), &mut Arena::new(&mut storage))?;
         if let Subject::Parameter(index) = subject
             && let Some(regression) = self.problem.regression(index)
         {
-            let bare = |end| Endpoint { end, point: Vec::new(), values: Vec::new() };
+            let bare =
+                |end| Endpoint { end, point: Vec::new(), values: Vec::new(), log_likelihood: -T::INFINITY };
             let Some(cut) = student_cut(regression).map(T::from_f64) else { return Ok(bare(End::Open)) };
             if self.objective.indices.contains(&index) {
                 return self.reach_maximised(index, upper, maximum.log_likelihood - cut, found).map(bare);
             }
             profiler = profiler.with_cut(cut);
         }
+        let gradient = |values: &[T], derivatives: &mut [T]| {
+            let add = &mut |index: usize, derivative| derivatives[index] += T::from_f64(derivative);
+            match subject {
+                Subject::Parameter(index) => {
+                    self.problem.parameters().terms(index).for_each(|(index, weight)| add(index, weight))
+                }
+                Subject::Derived(place) => self.derived[place].differentiate(&widen(values), add),
+            }
+        };
+        let has_gradient = !matches!(subject, Subject::Derived(place) if !self.derived[place].has_gradient());
         let query = ProfileQuery {
-            function: &|values| T::from_f64(self.value(subject, values)),
+            function: Function {
+                value: &|values| T::from_f64(self.value(subject, values)),
+                gradient: has_gradient.then_some(&gradient),
+            },
             upper,
             bound: T::from_f64(self.bound(task)),
             size: T::from_f64(self.range(subject).1),
         };
         let (mut end, mut values) =
-            (profiler.end(&mut *evaluator, maximum, candidates, query), profiler.values().to_vec());
+            (profiler.end(likelihood, maximum, candidates, query), profiler.values().to_vec());
+        let log_likelihood = likelihood.log_density(&values);
         // A mean that has gone beyond the horizon, or has just come back from there, ends no profile.
-        if let End::At(value) = end
-            && let Some(reach) = self.objective.maximised_reach(&mut values)
+        if let Some(reach) = self.objective.maximised_reach(&mut values)
+            && let End::At(value) = end
         {
             let gap = (value.to_f64() - self.bound(task)).abs() / self.range(subject).1;
             if reach.max(1.0 / gap) > held::<T>() {
                 end = End::Open;
             }
         }
-        Ok(Endpoint { end, point: profiler.point().to_vec(), values })
+        Ok(Endpoint { end, point: profiler.point().to_vec(), values: widen(&values), log_likelihood })
     }
 
     /// An end of a parameter that is maximised out. Given all others its profile is a parabola, so the
@@ -161,23 +237,25 @@ impl<'a, T: Precision> Profiles<'a, T> {
         found: &SearchResult<'_, T>,
     ) -> Result<End<T>> {
         let SearchResult { chart, maximum, candidates } = *found;
-        let (subject, mut likelihood) = (Subject::Parameter(index), self.objective.eliminated());
-        let unit = self.range(subject).1 * if upper { 1.0 } else { -1.0 };
-        let mut furthest = f64::NEG_INFINITY;
-        let mut reach = FnTarget::new(self.problem.parameters().count(), |values: &[T]| {
-            let mut values = values.to_vec();
-            let (height, axes) = likelihood.estimate(&mut values);
-            let side = self.error(index, &axes) * (2.0 * (height - level).to_f64()).sqrt();
-            let reach = self.value(subject, &values) / unit + side / unit.abs();
-            furthest = furthest.max(reach);
-            // As asinh, since it may span many orders of magnitude.
-            T::from_f64(Real::ln(reach.abs() + (1.0 + reach * reach).sqrt()).copysign(reach))
-        });
-        let mut storage = vec![T::zero(); Optimiser::room(&chart, 1)];
-        let mut optimiser = Optimiser::new(chart, 1, &mut Arena::new(&mut storage))?;
+        let unit = self.range(Subject::Parameter(index)).1 * if upper { 1.0 } else { -1.0 };
+        let (likelihood, furthest) = (self.objective.eliminated(), f64::NEG_INFINITY);
+        let mut reach = Reach {
+            likelihood,
+            weights: self.weights(index, unit),
+            level,
+            furthest,
+            terms: self
+                .problem
+                .parameters()
+                .terms(index)
+                .map(|(index, weight)| (index, T::from_f64(weight / unit)))
+                .collect(),
+        };
+        let mut storage = Vec::new();
+        let mut optimiser = optimiser(chart, 1, &mut storage)?;
         let others = candidates.iter().filter(|own| own.log_likelihood > level).map(|own| own.point);
         others.chain([maximum.point()]).for_each(|point| optimiser.climb_from(&mut reach, point));
-        Ok(if furthest > held::<T>() { End::Open } else { End::At(T::from_f64(furthest * unit)) })
+        Ok(if reach.furthest > held::<T>() { End::Open } else { End::At(T::from_f64(reach.furthest * unit)) })
     }
 
     /// The furthest that the end with the number `task` could be.
@@ -205,7 +283,7 @@ impl<'a, T: Precision> Profiles<'a, T> {
                     upper: upper.unwrap_or(upper_bound) + origin,
                     lower_open: lower.is_none(),
                     upper_open: upper.is_none(),
-                    ends: reached.map(|own| widen(&own.values)).collect(),
+                    ends: reached.map(|own| own.values.clone()).collect(),
                 }
             });
             Estimate { estimate: self.value(subject, values) + origin, interval }
@@ -260,15 +338,27 @@ impl<'a, T: Precision> Profiles<'a, T> {
 
     /// The standard error of a parameter that was eliminated.
     fn error(&self, index: usize, axes: &[Vec<T>]) -> f64 {
-        let along = |axis: &Vec<T>| {
-            let place = |index: usize| self.objective.indices.iter().position(|&own| own == index);
-            let terms = self.problem.parameters().terms(index);
-            terms.filter_map(|(index, weight)| Some(weight * axis[place(index)?].to_f64())).sum::<f64>()
-        };
-        axes.iter().map(along).map(|along| along * along).sum::<f64>().sqrt()
+        let weights = self.weights(index, 1.0);
+        axes.iter().map(|axis| dot(axis, &weights).to_f64()).map(|along| along * along).sum::<f64>().sqrt()
     }
 
-    fn value(&self, subject: Subject, values: &[T]) -> f64 {
+    /// The weight of each eliminated value in the parameter at `index`, in this `unit`.
+    fn weights(&self, index: usize, unit: f64) -> Vec<T> {
+        let weight = |&own: &usize| {
+            let terms = self.problem.parameters().terms(index).filter(|term| term.0 == own);
+            T::from_f64(terms.map(|(_, weight)| weight / unit).sum())
+        };
+        self.objective.indices.iter().map(weight).collect()
+    }
+
+    fn wide_value(&self, subject: Subject, values: &[f64]) -> f64 {
+        match subject {
+            Subject::Parameter(_) => self.value(subject, values),
+            Subject::Derived(place) => self.derived[place].source(values),
+        }
+    }
+
+    fn value(&self, subject: Subject, values: &[impl Float]) -> f64 {
         match subject {
             Subject::Parameter(index) => {
                 let terms = self.problem.parameters().terms(index);

@@ -3,6 +3,8 @@
 mod eliminated;
 mod intervals;
 mod objective;
+mod reach;
+mod search;
 mod separable;
 mod singularity;
 
@@ -11,24 +13,19 @@ pub use intervals::{Estimate, Interval};
 use intervals::{Profiles, SearchResult};
 pub(crate) use objective::Objective;
 use rayon::prelude::*;
-use rootward_core::Arena;
-use rootward_core::infer::{Candidate, Chart, Optimiser, Search, Target};
-use rootward_core::model::Quantity;
+use rootward_core::infer::{Chart, Target};
+use search::{Place, Searcher, affordable};
 use separable::Separated;
 pub(crate) use singularity::find_singularity;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::families::{Arranged, Density, Part, Precision, Problem, Surface, no_exact_likelihood, widen};
-use crate::parameters::{ParameterTable, Space};
+use crate::families::{Arranged, Density, Part, Precision, Problem, no_exact_likelihood, widen};
+use crate::parameters::ParameterTable;
 use crate::text::Named;
 
 /// How often profiling may find a higher point, and begin again from there.
 const MOST_ROUNDS: usize = 8;
-/// With more parameters than this, one climb costs as much as a whole search with few.
-const MOST_SWEPT: usize = 40;
-/// Restarts are made until parameters squared, times values, times restarts, reach this.
-const RESTART_BUDGET: usize = 60_000;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Fitted {
@@ -75,62 +72,46 @@ fn fit_together<T: Precision>(
     let (space, sizes) = (table.space::<T>()?, table.sizes());
     problem.check_bounded(Density::Likelihood)?;
     let (chart, mut evaluator) = (Chart::new(space.parameters()?, &sizes)?, objective.evaluator());
-    let mut storage = vec![T::zero(); Optimiser::room(&chart, evaluator.batch())];
-    let mut optimiser = Optimiser::new(chart, evaluator.batch(), &mut Arena::new(&mut storage))?;
-
-    let (sweeps, mut seen) = (sweeps(problem, surface, &space), Vec::new());
-    let search = Search { sweeps: &sweeps, restarts: restarts(surface, space.free.len()) };
-    optimiser
-        .maximise(&mut *evaluator, search, &mut |own| {
-            seen.push((own.point.to_vec(), own.log_likelihood, own.held))
-        })
-        .map_err(|error| match error {
-            _ if context.observer.is_cancelled() => Error::cancelled(),
-            rootward_core::Error::NoStart => Error::input(
-                "no parameter values were found at which the data are possible",
-                "Check the values of <<fix>>. With <<reml>>, each trait needs data that tell all of its slopes.",
-            ),
-            error => error.into(),
-        })?;
-
-    // Elsewhere the sweeps have been to the nested models.
-    if surface.multimodal || space.free.len() > MOST_SWEPT {
-        let maxima = objective.nested_maxima(&table, &chart)?;
-        maxima.iter().for_each(|point| optimiser.climb_from(&mut *evaluator, point));
+    let mut storage = Vec::new();
+    let mut searcher = Searcher::new(&objective, chart, evaluator.batch(), &mut storage)?;
+    if !searcher.search(problem, surface, &table, &space)? {
+        context.check_cancelled()?;
+        return Err(Error::input(
+            "no parameter values were found at which the data are possible",
+            "Check the values of <<fix>>. With <<reml>>, each trait needs data that tell all of its slopes.",
+        ));
     }
 
     let mut profiles = Profiles::new(problem, &space, &objective);
-    profiles.move_to(optimiser.values())?;
+    profiles.move_to(searcher.best.values())?;
     // Profiles also search, which a multimodal likelihood needs; so where they are cheap they are always made.
     let is_profiled = intervals || surface.multimodal && affordable(surface, space.free.len()) > 0;
     let mut ends = None;
     for _ in (0..MOST_ROUNDS).filter(|_| is_profiled) {
-        let maximum = optimiser.maximum();
+        let maximum = searcher.best.maximum();
         if !maximum.converged {
             break;
         }
-        let candidates: Vec<_> = seen
-            .iter()
-            // With many data, a branch of a profile has a maximum of its own.
-            .filter(|(.., held)| held.is_none() || problem.may_hide_modes())
-            .map(|&(ref point, log_likelihood, held)| Candidate { point, log_likelihood, held })
-            .collect();
+        // With many data, a branch of a profile has a maximum of its own.
+        let has_branches = problem.may_hide_modes();
+        let places = searcher.seen.iter().filter(|own| own.held.is_none() || has_branches);
+        let candidates: Vec<_> = places.map(Place::candidate).collect();
         match profiles.profile(&SearchResult { chart, maximum, candidates: &candidates })? {
             Ok(found) => {
                 ends = Some(found);
                 break;
             }
             Err(higher) => {
-                seen.push((maximum.point().to_vec(), maximum.log_likelihood, None));
-                higher.iter().for_each(|point| optimiser.climb_from(&mut *evaluator, point));
-                profiles.move_to(optimiser.values())?;
+                searcher.climb_from(&mut *evaluator, &higher);
+                profiles.move_to(searcher.best.values())?;
             }
         }
     }
 
     context.check_cancelled()?;
-    let converged = optimiser.maximum().converged && ends.is_some() == is_profiled;
-    let (loglik, mut values) = (optimiser.maximum().log_likelihood.to_f64(), optimiser.values().to_vec());
+    let converged = searcher.best.maximum().converged && ends.is_some() == is_profiled;
+    let (loglik, mut values) =
+        (searcher.best.maximum().log_likelihood.to_f64(), searcher.best.values().to_vec());
     let singularity = find_singularity(&table, &mut *evaluator, &values, true).map(|index| table.name(index));
     settle_on_bounds(&table, &mut *evaluator, &mut values);
     let eliminates = !objective.indices.is_empty();
@@ -154,35 +135,6 @@ pub(crate) fn unbounded_at(name: &str) -> String {
         "Not converged: the model can match some of the data exactly, and only rounding has stopped {name}. \
          Give their measurement error with <<se>> or <<fix>> noise, or sample under a prior that keeps away from there."
     )
-}
-
-/// The free parameters that are known to have local maxima.
-fn sweeps<T: Precision>(problem: &dyn Problem, surface: Surface, space: &Space<T>) -> Vec<usize> {
-    let feared = |quantity| match quantity {
-        Quantity::Pull
-        | Quantity::Decline
-        | Quantity::Fraction
-        | Quantity::Jump
-        | Quantity::Variance
-        | Quantity::Share { .. } => true,
-        Quantity::Rate | Quantity::Magnitude => surface.scales_compete,
-        _ => false,
-    };
-    let swept = space.free.iter().filter(|free| feared(problem.parameters().quantity(free.index)));
-    if space.free.len() <= MOST_SWEPT { swept.map(|free| free.place).collect() } else { Vec::new() }
-}
-
-/// The restarts that take no time worth noticing.
-fn affordable(surface: Surface, free: usize) -> u32 {
-    (RESTART_BUDGET / (free * free * surface.work).max(1)).min(12) as u32
-}
-
-fn restarts(surface: Surface, free: usize) -> u32 {
-    match surface.multimodal {
-        true if free <= MOST_SWEPT => 12 + 2 * affordable(surface, free),
-        true => 2,
-        false => affordable(surface, free),
-    }
 }
 
 /// A climb comes within rounding of a bound, and people expect to read the bound itself.

@@ -1,14 +1,14 @@
 //! The likelihood that a fit climbs.
 
-use rootward_core::Arena;
-use rootward_core::infer::{Chart, Optimiser, Search, Target};
+use rayon::prelude::*;
+use rootward_core::infer::{Chart, LaneDensity, Target};
 use rootward_core::model::{Likelihood, Quantity};
 
 use super::eliminated::{Eliminated, Elimination};
 use crate::context::{Context, Observer};
 use crate::error::{Error, Result};
 use crate::families::Precision;
-use crate::lanes::Evaluator;
+use crate::lanes::{Evaluator, map_in_lanes};
 use crate::parameters::ParameterTable;
 
 /// A likelihood to maximise, on any number of threads.
@@ -75,27 +75,22 @@ impl<'a, T: Precision> Objective<'a, T> {
     pub(super) fn eliminated(&self) -> Eliminated<'a, T> {
         let indices = self.indices.iter().map(|&index| self.table.sharing(index)).collect();
         let sizes = self.indices.iter().map(|&index| T::from_f64(self.table.size(index))).collect();
-        Eliminated { likelihood: self.plain(), how: self.how, indices, sizes }
+        let has_gradient = self.likelihood.gradient_scratch().is_some();
+        Eliminated { likelihood: self.plain(), has_gradient, how: self.how, indices, sizes }
     }
 
-    /// The maxima of the models nested in that of `table`, as points of its `chart`. Climbing from
-    /// them keeps a model from fitting worse than they do.
-    pub(super) fn nested_maxima(&self, table: &ParameterTable, chart: &Chart<'_, T>) -> Result<Vec<Vec<T>>> {
-        let mut maxima = Vec::new();
-        for nested in table.nested() {
-            let (space, sizes, mut evaluator) = (nested.space::<T>()?, nested.sizes(), self.evaluator());
-            let own = Chart::new(space.parameters()?, &sizes)?;
-            let mut storage = vec![T::zero(); Optimiser::room(&own, evaluator.batch())];
-            let mut optimiser = Optimiser::new(own, evaluator.batch(), &mut Arena::new(&mut storage))?;
-            // Replicates have no likelihood without noise, nor a stationary root without a pull.
-            if optimiser.maximise(&mut *evaluator, Search::default(), &mut |_| {}).is_ok() {
-                self.nested_maxima(&nested, &own)?
-                    .iter()
-                    .for_each(|point| optimiser.climb_from(&mut *evaluator, point));
-                maxima.push(chart.embed(&own, optimiser.maximum().point()).collect());
-            }
+    /// The results of `work` on each of `items`, in their order, where that climbs on `chart`.
+    pub(super) fn map<I: Send, R: Send>(
+        &self,
+        chart: Chart<'_, T>,
+        items: Vec<I>,
+        work: impl Fn(I, &mut dyn Target<T>) -> R + Sync,
+    ) -> Vec<R> {
+        if chart.takes_gradients() {
+            return map_in_lanes(&|| self.evaluator(), items, work);
         }
-        Ok(maxima)
+        // Differences fill the lanes by themselves.
+        items.into_par_iter().map_init(|| self.evaluator(), |own, item| work(item, &mut **own)).collect()
     }
 }
 
@@ -121,5 +116,13 @@ impl<T: Precision> Target<T> for Cancellable<'_, T> {
         } else {
             self.0.log_densities(points, densities)
         }
+    }
+
+    fn gradient(&mut self, values: &[T], gradient: &mut [T]) -> Option<T> {
+        if self.1.is_cancelled() { None } else { self.0.gradient(values, gradient) }
+    }
+
+    fn gradients(&mut self, points: &[T], gradients: &mut [T], densities: &mut [T]) -> Option<()> {
+        if self.1.is_cancelled() { None } else { self.0.gradients(points, gradients, densities) }
     }
 }

@@ -6,7 +6,7 @@ use rootward_core::math::Real;
 use crate::parameters::ParameterTable;
 
 /// How far the log-likelihood has fallen at an end of a 95% interval, with many data.
-const NORMAL_CUT: f64 = 1.920_729;
+pub(super) const NORMAL_CUT: f64 = 1.920_729;
 /// A change by this many roundings is the least that a likelihood can be trusted to follow.
 const ROUNDINGS: f64 = 1e3;
 /// Halving a variance gains ln(2)/2 for each value that is matched exactly. This is half of that.
