@@ -1,6 +1,7 @@
 //! Particle tracks, from files to results.
 
 mod fractions;
+mod parts;
 mod plateaus;
 mod screening;
 
