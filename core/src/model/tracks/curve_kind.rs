@@ -34,6 +34,7 @@ pub enum CurveKind {
 
 impl CurveKind {
     /// Its parameters, but for the MSD at each knot. The first sets the order of populations.
+    #[cfg_attr(optimised, inline(always))]
     pub fn parameters(self) -> &'static [(&'static str, Quantity)] {
         const GAMMA: (&str, Quantity) = ("gamma", Quantity::Magnitude);
         const ALPHA: (&str, Quantity) = ("alpha", Quantity::Exponent);
