@@ -3,7 +3,7 @@
 use nalgebra::{SMatrix, SVector};
 
 use super::message::swap_unless;
-use super::{Fusion, Message, Trace, Transition};
+use super::{Fusion, Gaussian, Message, Trace, Transition};
 use crate::math::small::At;
 use crate::math::{Lanes, small};
 
@@ -80,9 +80,8 @@ impl<L: Lanes> ScalarAdjoint<L> {
     }
 }
 
-/// The mean and the covariance of a state, or the derivatives of the log-likelihood by those.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Moments<L: Lanes, const D: usize> {
+/// The derivatives of the log-likelihood by the mean and the covariance of a state.
+pub(crate) struct Score<L: Lanes, const D: usize> {
     pub(crate) mean: SVector<L, D>,
     pub(crate) covariance: SMatrix<L, D, D>,
 }
@@ -90,10 +89,10 @@ pub(crate) struct Moments<L: Lanes, const D: usize> {
 impl<L: Lanes, const D: usize> Message<L, D> {
     /// The derivatives by a `state` that all other data predict for the node of this message, which is spent.
     #[inline(never)]
-    pub(crate) fn score(&mut self, state: &Moments<L, D>) -> Moments<L, D> {
+    pub(crate) fn score(&mut self, state: &Gaussian<L, D>) -> Score<L, D> {
         L::vectorize(inlined!(|| {
             self.pull_back(&Transition::noise(state.covariance));
-            let mut score = Moments { mean: small::zeros(), covariance: small::zeros() };
+            let mut score = Score { mean: small::zeros(), covariance: small::zeros() };
             for i in 0..D {
                 if let Some(row) = self.row(i) {
                     let (precision, residual) =
@@ -119,7 +118,7 @@ impl<L: Lanes, const D: usize> Message<L, D> {
 
     /// Kalman's update of a `state` by this message.
     #[inline(never)]
-    pub(crate) fn update(&self, state: &mut Moments<L, D>) {
+    pub(crate) fn update(&self, state: &mut Gaussian<L, D>) {
         L::vectorize(inlined!(|| {
             for i in 0..D {
                 if let Some(row) = self.row(i) {

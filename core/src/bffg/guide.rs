@@ -2,46 +2,81 @@
 
 use nalgebra::{SMatrix, SVector};
 
-use super::{Message, Transition};
+use super::message::Row;
+use super::{Evidence, Gaussian, Message, Transition};
 use crate::math::small::At;
-use crate::math::{Real, small};
+use crate::math::{Lanes, small};
 
-impl<T: Real, const D: usize> Transition<T, D> {
+impl<L: Lanes, const D: usize> Transition<L, D> {
     /// The transition given the data below the child, whose likelihood is `message`. It is again
     /// linear and Gaussian, so drawing and smoothing are simulation with guided transitions.
-    pub fn guide(&self, message: &Message<T, D>) -> Self {
-        let mut map = self.map.unwrap_or_else(small::identity);
-        let mut shift = self.shift.unwrap_or_else(small::zeros);
+    #[cfg_attr(optimised, inline(always))]
+    pub fn guide(&self, message: &Message<L, D>) -> Self {
+        let mut map = self.map.unwrap_or(small::identity());
+        let mut shift = self.shift.unwrap_or(small::zeros());
         let mut covariance = self.covariance;
-        for row in message.rows() {
-            let reading = row.coefficients.transpose();
-            let reach = small::product(&covariance, &row.coefficients);
-            let total = small::product(&reading, &reach)[0] + row.variance;
-            // The parent then settles this reading alone, and has heard of it from the filter.
-            if !(total > T::zero()) {
-                continue;
-            }
-            let gain = reach.map(|reach| reach / total);
-            discount(&mut map, &gain, &reading);
-            discount(&mut shift, &gain, &reading);
+        for pivot in 0..D {
+            let Some(row) = message.row(pivot) else { continue };
+            let reach: SVector<L, D> =
+                small::from_fn(inlined!(|i, _| row.dot(pivot, inlined!(|j| covariance[At(i, j)]))));
+            let total = row.dot(pivot, inlined!(|j| reach[j])) + row.variance;
+            // Without variance the parent settles this reading alone, and has heard of it from the filter.
+            let gain = small::from_fn(inlined!(|i, _| L::select(
+                L::zero().below(total),
+                reach[i] / total,
+                L::zero()
+            )));
+            discount(&mut map, &gain, row, pivot);
+            discount(&mut shift, &gain, row, pivot);
             small::add(&mut shift, &small::scaled(&gain, row.values[0]));
             // Joseph's form, in which a small variance is a sum, not a difference of large ones.
-            discount(&mut covariance, &gain, &reading);
-            covariance = covariance.transpose();
-            discount(&mut covariance, &gain, &reading);
-            covariance =
-                small::from_fn(|i, j| covariance[At(i.max(j), i.min(j))] + gain[i] * gain[j] * row.variance);
+            let half: SMatrix<L, D, D> =
+                small::from_fn(inlined!(|i, j| covariance[At(j, i)] - gain[j] * reach[i]));
+            let read: SVector<L, D> =
+                small::from_fn(inlined!(|k, _| row.dot(pivot, inlined!(|j| half[At(j, k)]))));
+            covariance = small::symmetric(inlined!(
+                |i, j| half[At(i, j)] - gain[i] * read[j] + gain[i] * gain[j] * row.variance
+            ));
         }
         Self { map: Some(map), shift: Some(shift), covariance }
     }
 }
 
-/// Multiplies `matrix` from the left by I - `gain` `reading`.
-fn discount<T: Real, const D: usize, const C: usize>(
-    matrix: &mut SMatrix<T, D, C>,
-    gain: &SVector<T, D>,
-    reading: &SMatrix<T, 1, D>,
+/// Multiplies `matrix` from the left by I - `gain` times the coefficients of `row`.
+#[cfg_attr(optimised, inline(always))]
+fn discount<L: Lanes, const D: usize, const C: usize>(
+    matrix: &mut SMatrix<L, D, C>,
+    gain: &SVector<L, D>,
+    row: &Row<L, D, 1>,
+    pivot: usize,
 ) {
-    let read = small::product(reading, matrix);
-    *matrix = small::from_fn(|i, j| matrix[At(i, j)] - gain[i] * read[j]);
+    for column in 0..C {
+        let read = row.dot(pivot, inlined!(|j| matrix[At(j, column)]));
+        for i in 0..D {
+            matrix[At(i, column)] -= gain[i] * read;
+        }
+    }
+}
+
+impl<L: Lanes, const D: usize> Message<L, D> {
+    /// The log-likelihood of this message and the `evidence` below it, under a `prior` that is otherwise flat.
+    #[inline(never)]
+    pub fn log_marginal(&self, prior: Option<&Gaussian<L, D>>, mut evidence: Evidence<L>) -> L {
+        L::vectorize(inlined!(|| {
+            let Some(prior) = prior else { return evidence.log_density() + self.log_integral() };
+            let mut top = *self;
+            top.pull_back(&Transition::noise(prior.covariance));
+            top.evaluate(&prior.mean, &mut evidence);
+            evidence.log_density()
+        }))
+    }
+
+    /// The state's distribution under the same.
+    #[inline(never)]
+    pub fn posterior(&self, prior: Option<&Gaussian<L, D>>) -> Gaussian<L, D> {
+        L::vectorize(inlined!(|| match prior {
+            Some(prior) => Transition::noise(prior.covariance).guide(self).given(&prior.mean),
+            None => self.normalised(),
+        }))
+    }
 }

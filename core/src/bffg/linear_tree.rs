@@ -58,13 +58,7 @@ impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_,
             message.pull_back(&(self.transition)(edge));
             parent.fuse(&message, &mut evidence);
         })?;
-        let mut top = self.top(messages)?;
-        let Some(root) = self.root else {
-            return Ok((evidence.log_density() + top.log_integral()).or_impossible());
-        };
-        top.pull_back(&Transition::noise(root.covariance));
-        top.evaluate(&root.mean, &mut evidence);
-        Ok(evidence.log_density().or_impossible())
+        Ok(self.top(messages)?.log_marginal(self.root.as_ref(), evidence).or_impossible())
     }
 
     /// Draws the states of all nodes jointly, given the data in the filtered `messages`.
@@ -105,11 +99,7 @@ impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_,
     }
 
     fn guided_root(&self, messages: &[Message<T, D>]) -> Result<Gaussian<T, D>> {
-        let top = self.top(messages)?;
-        Ok(self.root.map_or_else(
-            || top.normalised(),
-            |root| Transition::noise(root.covariance).guide(&top).given(&root.mean),
-        ))
+        Ok(self.top(messages)?.posterior(self.root.as_ref()))
     }
 
     fn guided(&self, edge: Edge<T>, messages: &[Message<T, D>]) -> Transition<T, D> {

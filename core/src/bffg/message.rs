@@ -373,6 +373,24 @@ impl<L: Lanes, const D: usize, const C: usize> Message<L, D, C> {
     }
 }
 
+impl<L: Lanes, const D: usize> Message<L, D> {
+    /// The state's distribution under a flat prior. A coordinate without a row is left at 0.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn normalised(&self) -> Gaussian<L, D> {
+        let (mut map, mut readings) = (small::zeros::<L, D, D>(), Gaussian::point(small::zeros()));
+        for i in (0..D).rev().filter(|&i| self.has(i)) {
+            (readings.mean[i], readings.covariance[At(i, i)]) =
+                (self.rows[i].values[0], self.rows[i].variance);
+            for k in i..D {
+                let unit = if k == i { L::one() } else { L::zero() };
+                map[At(i, k)] =
+                    (unit - self.rows[i].dot(i, inlined!(|j| map[At(j, k)]))) / self.rows[i].coefficients[i];
+            }
+        }
+        Transition { map: Some(map), shift: None, covariance: small::zeros() }.push_forward(&readings)
+    }
+}
+
 impl<T: Real, const D: usize> Message<T, D> {
     /// The message of an exact observation. NaN marks a missing coordinate.
     pub fn exact(values: &SVector<T, D>) -> Self {
@@ -386,21 +404,6 @@ impl<T: Real, const D: usize> Message<T, D> {
         let mut message = Self::exact(values);
         message.spread(&mut { *noise });
         message
-    }
-
-    /// The state's distribution under a flat prior. A coordinate without a row is left at 0.
-    pub fn normalised(&self) -> Gaussian<T, D> {
-        let (mut map, mut readings) = (small::zeros::<T, D, D>(), Gaussian::point(small::zeros()));
-        for i in (0..D).rev().filter(|&i| self.has(i)) {
-            (readings.mean[i], readings.covariance[At(i, i)]) =
-                (self.rows[i].values[0], self.rows[i].variance);
-            for k in i..D {
-                let unit = if k == i { T::one() } else { T::zero() };
-                map[At(i, k)] =
-                    (unit - self.rows[i].dot(i, |j| map[At(j, k)])) / self.rows[i].coefficients[i];
-            }
-        }
-        Transition { map: Some(map), shift: None, covariance: small::zeros() }.push_forward(&readings)
     }
 
     /// The canonical form, unless something is known exactly, which it cannot hold.

@@ -20,7 +20,7 @@ mod scalar;
 mod trace;
 mod transition;
 
-pub(crate) use adjoint::{Moments, ScalarAdjoint};
+pub(crate) use adjoint::{ScalarAdjoint, Score};
 pub use evidence::Evidence;
 pub(crate) use evidence::LN_TWO_PI;
 pub(crate) use jumps::JumpGradient;

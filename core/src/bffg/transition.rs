@@ -2,24 +2,44 @@
 
 use nalgebra::{SMatrix, SVector};
 
+use crate::math::slices::{copy, part, part_mut};
 use crate::math::{Lanes, Real, small};
 use crate::random::Stream;
 
 /// A normal distribution, which may be singular.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Gaussian<T: Real, const D: usize> {
+pub struct Gaussian<L: Lanes, const D: usize> {
     /// The mean.
-    pub mean: SVector<T, D>,
+    pub mean: SVector<L, D>,
     /// The covariance.
-    pub covariance: SMatrix<T, D, D>,
+    pub covariance: SMatrix<L, D, D>,
 }
 
-impl<T: Real, const D: usize> Gaussian<T, D> {
+impl<L: Lanes, const D: usize> Gaussian<L, D> {
     /// A value that is known exactly.
-    pub fn point(value: SVector<T, D>) -> Self {
+    #[cfg_attr(optimised, inline(always))]
+    pub fn point(value: SVector<L, D>) -> Self {
         Self { mean: value, covariance: small::zeros() }
     }
 
+    /// Writes it into plain storage. It takes less than a [`Message`](super::Message) does.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn store(&self, slot: &mut [L]) {
+        copy(part_mut(slot, 0, D), self.mean.as_slice());
+        copy(part_mut(slot, D, D * D), self.covariance.as_slice());
+    }
+
+    /// Reads what [`store`](Self::store) wrote.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn load(slot: &[L]) -> Self {
+        Self {
+            mean: small::from_slice(part(slot, 0, D)),
+            covariance: small::from_slice(part(slot, D, D * D)),
+        }
+    }
+}
+
+impl<T: Real, const D: usize> Gaussian<T, D> {
     /// A random draw.
     pub fn draw(&self, stream: &mut Stream) -> SVector<T, D> {
         let normals: SVector<T, D> = small::from_fn(|_, _| stream.normal());
@@ -58,12 +78,14 @@ impl<L: Lanes, const D: usize> Transition<L, D> {
             self.shift = Some(shift);
         }
     }
-}
 
-impl<T: Real, const D: usize> Transition<T, D> {
     /// The distribution of the child of a parent in this state.
-    pub fn given(&self, parent: &SVector<T, D>) -> Gaussian<T, D> {
-        let mut mean = self.map.map_or(*parent, |map| small::product(&map, parent));
+    #[cfg_attr(optimised, inline(always))]
+    pub fn given(&self, parent: &SVector<L, D>) -> Gaussian<L, D> {
+        let mut mean = match &self.map {
+            Some(map) => small::product(map, parent),
+            None => *parent,
+        };
         if let Some(shift) = &self.shift {
             small::add(&mut mean, shift);
         }
@@ -71,10 +93,13 @@ impl<T: Real, const D: usize> Transition<T, D> {
     }
 
     /// The distribution of the child of an uncertain parent.
-    pub fn push_forward(&self, parent: &Gaussian<T, D>) -> Gaussian<T, D> {
+    #[cfg_attr(optimised, inline(always))]
+    pub fn push_forward(&self, parent: &Gaussian<L, D>) -> Gaussian<L, D> {
         let mut child = self.given(&parent.mean);
-        let inherited = self.map.map_or(parent.covariance, |map| small::congruence(&map, &parent.covariance));
-        small::add(&mut child.covariance, &inherited);
+        match &self.map {
+            Some(map) => small::add(&mut child.covariance, &small::congruence(map, &parent.covariance)),
+            None => small::add(&mut child.covariance, &parent.covariance),
+        }
         child
     }
 }

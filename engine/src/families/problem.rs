@@ -147,6 +147,16 @@ pub(crate) trait Smoother<T>: Send + Sync {
     /// The mean and the variance of every state, at the core's parameter `values`.
     fn smooth(&self, values: &[T]) -> Result<[Cells; 2]>;
 
+    /// How many points [`smooth_each`](Self::smooth_each) takes at about the cost of one.
+    fn batch(&self) -> usize {
+        1
+    }
+
+    /// The very same at each of some `points`.
+    fn smooth_each(&self, points: &[&[T]]) -> Result<Vec<[Cells; 2]>> {
+        points.iter().map(|values| self.smooth(values)).collect()
+    }
+
     /// One joint draw of all states.
     fn draw(&self, _values: &[T], _stream: &mut Stream) -> Result<Cells> {
         Err(Error::input("joint draws are made for trees and series only", "Leave out <<joint_draws>>."))

@@ -15,6 +15,15 @@ use crate::error::Error;
 /// A [`Target`] that owns its scratch, for one thread.
 pub type Evaluator<'m, T> = Box<dyn Target<T> + Send + 'm>;
 
+/// Work that is generic over the lanes.
+pub trait WithLanes<T: Real> {
+    /// Its result.
+    type Output;
+
+    /// Does the work in lanes `L`.
+    fn run<L: Lanes<Real = T>>(self) -> Self::Output;
+}
+
 /// A precision that the desktop computes in.
 pub trait Float: Real {
     /// Its name in a [`Spec`](crate::Spec).
@@ -24,8 +33,13 @@ pub trait Float: Real {
     /// A log-likelihood is about as large as the number of values, and a sampler needs it to 0.01.
     const MOST_VALUES: usize;
 
-    /// An evaluator of `model`, in the widest lanes that there are.
-    fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self>;
+    /// Does `work` in the widest lanes that there are.
+    fn in_lanes<W: WithLanes<Self>>(work: W) -> W::Output;
+
+    /// An evaluator of `model` in those lanes.
+    fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self> {
+        Self::in_lanes(NewEvaluator(model))
+    }
 
     /// Refuses data that it cannot hold: so many `values`, of which `what` has these typical
     /// variances, rates or times.
@@ -58,8 +72,8 @@ impl Float for f32 {
     const MOST_VALUES: usize = 100_000;
 
     /// One lane: `f32` is there to match a microcontroller, not to be fast on a desktop.
-    fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self> {
-        Owned::<M, Self>::boxed(model)
+    fn in_lanes<W: WithLanes<Self>>(work: W) -> W::Output {
+        work.run::<Self>()
     }
 }
 
@@ -68,15 +82,14 @@ impl Float for f64 {
     const WIDEST_VARIANCE: f64 = 1e140;
     const MOST_VALUES: usize = usize::MAX;
 
-    fn evaluator<M: LaneDensity<Self> + Sync>(model: &M) -> Evaluator<'_, Self> {
-        let cap = std::env::var("ROOTWARD_SIMD").unwrap_or_default();
-        vector::evaluator(model, &cap).unwrap_or_else(|| Owned::<M, Self>::boxed(model))
+    fn in_lanes<W: WithLanes<Self>>(work: W) -> W::Output {
+        vector::in_lanes(work, &std::env::var("ROOTWARD_SIMD").unwrap_or_default())
     }
 }
 
 /// A gradient keeps a message for each branch. Beyond this many bytes of them in lanes, for each thread,
 /// points are taken one by one: memory is then slower than the arithmetic that lanes would save.
-const MOST_KEPT_BYTES: usize = 1 << 27;
+const MOST_KEPT_BYTES: usize = 1 << 28;
 
 struct Owned<'m, M, L: Lanes> {
     model: &'m M,
@@ -87,9 +100,14 @@ struct Owned<'m, M, L: Lanes> {
     gradient_lanes: Option<usize>,
 }
 
-impl<'m, L: Lanes, M: LaneDensity<L::Real> + Sync> Owned<'m, M, L> {
-    fn boxed(model: &'m M) -> Evaluator<'m, L::Real> {
-        Box::new(Self {
+struct NewEvaluator<'m, M>(&'m M);
+
+impl<'m, T: Real, M: LaneDensity<T> + Sync> WithLanes<T> for NewEvaluator<'m, M> {
+    type Output = Evaluator<'m, T>;
+
+    fn run<L: Lanes<Real = T>>(self) -> Self::Output {
+        let Self(model) = self;
+        Box::new(Owned {
             model,
             reals: vec![L::Real::zero(); model.scratch()],
             lanes: vec![L::zero(); Vectorized::<M, L>::lane_room(model)],
@@ -98,7 +116,9 @@ impl<'m, L: Lanes, M: LaneDensity<L::Real> + Sync> Owned<'m, M, L> {
                 .filter(|&length| L::WIDTH > 1 && length <= MOST_KEPT_BYTES / size_of::<L>()),
         })
     }
+}
 
+impl<L: Lanes, M: LaneDensity<L::Real>> Owned<'_, M, L> {
     fn lend(&mut self) -> Vectorized<'_, M, L> {
         Vectorized::over(self.model, &mut self.reals, &mut self.lanes)
     }

@@ -4,30 +4,27 @@ use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f64x8, mask64x8, u64x8};
-use rootward_core::infer::LaneDensity;
 use rootward_core::math::Lanes;
 
-use super::{Evaluator, Owned};
+use super::WithLanes;
 
-/// An evaluator in the best instruction set that the processor has and `cap` allows.
+/// Does `work` in the best instruction set that the processor has and `cap` allows.
 ///
 /// This is the only place that names a concrete [`Vector`], and it does so only after detection.
-pub(super) fn evaluator<'m, M: LaneDensity<f64> + Sync>(
-    model: &'m M,
-    cap: &str,
-) -> Option<Evaluator<'m, f64>> {
-    let level = (cap != "none").then(Level::new)?;
-    #[cfg(target_arch = "x86_64")]
-    if level.as_avx512().is_some() && cap != "avx2" {
-        return Some(Owned::<M, Vector<fearless_simd::Avx512>>::boxed(model));
-    } else if level.as_avx2().is_some() {
-        return Some(Owned::<M, Vector<fearless_simd::Avx2>>::boxed(model));
+pub(super) fn in_lanes<W: WithLanes<f64>>(work: W, cap: &str) -> W::Output {
+    if let Some(level) = (cap != "none").then(Level::new) {
+        #[cfg(target_arch = "x86_64")]
+        if level.as_avx512().is_some() && cap != "avx2" {
+            return work.run::<Vector<fearless_simd::Avx512>>();
+        } else if level.as_avx2().is_some() {
+            return work.run::<Vector<fearless_simd::Avx2>>();
+        }
+        #[cfg(target_arch = "aarch64")]
+        if level.as_neon().is_some() {
+            return work.run::<Vector<fearless_simd::Neon>>();
+        }
     }
-    #[cfg(target_arch = "aarch64")]
-    if level.as_neon().is_some() {
-        return Some(Owned::<M, Vector<fearless_simd::Neon>>::boxed(model));
-    }
-    None
+    work.run::<f64>()
 }
 
 /// An instruction set whose proof of support can be had from nothing, as constants need.
@@ -41,7 +38,7 @@ macro_rules! detected {
         impl Detected for fearless_simd::$set {
             #[inline(always)]
             fn proof() -> Self {
-                // SAFETY: only `Vector` calls this, and `evaluator` uses a `Vector` of this set
+                // SAFETY: only `Vector` calls this, and `in_lanes` uses a `Vector` of this set
                 // only once it has found that the processor supports it.
                 unsafe { Self::assume_supported() }
             }

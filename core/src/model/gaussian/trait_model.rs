@@ -165,7 +165,8 @@ impl TraitModel {
     }
 
     /// The process of `D` columns from `first` on, at these parameter `values`.
-    pub fn at<T: Real, const D: usize>(&self, values: &[T], first: usize) -> TraitProcess<T, D> {
+    #[cfg_attr(optimised, inline(always))]
+    pub fn at<L: Lanes, const D: usize>(&self, values: &[L], first: usize) -> TraitProcess<L, D> {
         let (transitions, theta) =
             (Transitions::new(self, values, first), self.theta().vector(values, first));
         let root = match self.root_kind {
@@ -211,21 +212,24 @@ impl TraitModel {
 
 /// A [`TraitModel`] at one parameter point: what a [`LinearTree`](crate::bffg::LinearTree) needs.
 #[derive(Clone, Copy, Debug)]
-pub struct TraitProcess<T: Real, const D: usize> {
+pub struct TraitProcess<L: Lanes, const D: usize> {
     /// The root's distribution, or `None` if it is flat.
-    pub root: Option<Gaussian<T, D>>,
-    transitions: Transitions<T, D>,
-    theta: SVector<T, D>,
-    velocity: Option<SVector<T, D>>,
+    pub root: Option<Gaussian<L, D>>,
+    transitions: Transitions<L, D>,
+    theta: SVector<L, D>,
+    velocity: Option<SVector<L, D>>,
 }
 
-impl<T: Real, const D: usize> TraitProcess<T, D> {
+impl<L: Lanes, const D: usize> TraitProcess<L, D> {
     /// The transition along `branch`.
-    pub fn transition(&self, branch: Branch<T>) -> Transition<T, D> {
+    #[cfg_attr(optimised, inline(always))]
+    pub fn transition(&self, branch: Branch<L::Real>) -> Transition<L, D> {
         let mut transition = Transition::noise(small::zeros());
         self.transitions.write(branch, &mut transition);
         transition.pull_toward(&self.theta);
-        let drift = self.velocity.map(|velocity| small::scaled(&velocity, branch.length));
-        Transition { shift: transition.shift.or(drift), ..transition }
+        if let Some(velocity) = &self.velocity {
+            transition.shift = Some(small::scaled(velocity, L::splat(branch.length)));
+        }
+        transition
     }
 }

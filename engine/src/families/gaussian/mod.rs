@@ -5,6 +5,7 @@ mod derived;
 mod family;
 mod nodes;
 mod parts;
+mod smoothing;
 mod specification;
 mod spectrum;
 

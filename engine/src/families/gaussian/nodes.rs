@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use rootward_core::bffg::{Evidence, Gaussian, LinearTree, Message, Transition};
-use rootward_core::math::small;
+use rootward_core::bffg::{Evidence, LinearTree, Message, Transition};
+use rootward_core::math::{Lanes, Real, small};
 use rootward_core::model::gaussian::TraitProcess;
-use rootward_core::model::{AtDimension, MOST_CORRELATED, at_dimension};
+use rootward_core::model::{AtDimension, MOST_CORRELATED, Shape, at_dimension};
 use rootward_core::nalgebra::{SMatrix, SVector};
 use rootward_core::random::Stream;
 use rootward_core::tree::{Branch, Edge, Tree};
 
 use super::TraitProblem;
+use super::smoothing::Smoothing;
 use crate::error::{Error, Result, beyond_range};
 use crate::families::observed::Units;
 use crate::families::{Cells, Smoother, impossible};
@@ -19,9 +20,14 @@ use crate::lanes::Float;
 /// A problem's tree in the precision `T`, ready for any number of parameter points.
 #[derive(Debug)]
 pub(crate) struct Nodes<'p, T> {
-    problem: &'p TraitProblem,
+    pub(super) problem: &'p TraitProblem,
     lengths: Vec<T>,
     is_tip: Vec<bool>,
+    /// For each node but a tip, its place among the `inner` ones. The root counts as one.
+    pub(super) places: Vec<Option<u32>>,
+    pub(super) inner: usize,
+    /// The rows of data at each node.
+    rows: Vec<Range<u32>>,
     imputed: Vec<(usize, usize)>,
 }
 
@@ -47,8 +53,6 @@ impl TraitProblem {
 }
 
 enum Task<'s> {
-    /// Means and variances, given the data.
-    Smooth,
     /// One joint draw of the states, given the data.
     Draw(&'s mut Stream),
     /// States, and readings of them with noise.
@@ -59,9 +63,21 @@ impl<T: Float> Smoother<T> for Nodes<'_, T> {
     /// The exact mean and variance of every node's state, and then of every imputed trait, at the
     /// core's parameter `values`. No state has the effect of the predictors, and every trait has.
     fn smooth(&self, values: &[T]) -> Result<[Cells; 2]> {
-        let [means, mut variances] = self.run(values, Task::Smooth)?;
-        self.imputed.iter().for_each(|&(cell, _)| variances.push(variances[cell]));
-        Ok([self.with_imputed(values, means), variances])
+        Ok(self.smooth_each(&[values])?.remove(0))
+    }
+
+    /// The most lanes that there are.
+    fn batch(&self) -> usize {
+        8
+    }
+
+    fn smooth_each(&self, points: &[&[T]]) -> Result<Vec<[Cells; 2]>> {
+        let finish = |([mut means, mut variances], values): ([Cells; 2], &&[T])| {
+            self.locate(values, &mut means);
+            self.imputed.iter().for_each(|&(cell, _)| variances.push(variances[cell]));
+            [self.with_imputed(values, means), variances]
+        };
+        Ok(T::in_lanes(Smoothing { nodes: self, points })?.into_iter().zip(points).map(finish).collect())
     }
 
     /// One joint draw of the same, given the data.
@@ -74,7 +90,23 @@ impl<'p, T: Float> Nodes<'p, T> {
     pub(crate) fn new(problem: &'p TraitProblem) -> Self {
         let tree = &problem.observed.tree;
         let lengths = tree.lengths.iter().map(|&length| T::from_f64(length)).collect();
-        Self { problem, lengths, is_tip: tree.is_tip(), imputed: problem.imputed() }
+        let (is_tip, mut next) = (tree.is_tip(), 0..);
+        let places =
+            (0..is_tip.len()).map(|node| if node > 0 && is_tip[node] { None } else { next.next() }).collect();
+        let mut rows = vec![0..0; is_tip.len()];
+        for (row, &node) in (0..).zip(&problem.observed.nodes) {
+            let own = &mut rows[node as usize];
+            *own = if own.end == 0 { row } else { own.start }..row + 1;
+        }
+        Self {
+            problem,
+            lengths,
+            is_tip,
+            places,
+            inner: next.start as usize,
+            rows,
+            imputed: problem.imputed(),
+        }
     }
 
     /// Every node's state, and a reading of it, which has the effect of the predictors and noise.
@@ -96,12 +128,10 @@ impl<'p, T: Float> Nodes<'p, T> {
         states
     }
 
-    /// Does `task` for all columns at once if they are correlated, else for each alone. More
-    /// columns than a matrix holds are complete and free of noise, and then no column's mean or
-    /// variance depends on another's data.
+    /// Does `task` for all columns at once if they are correlated, else for each alone.
     fn run(&self, values: &[T], mut task: Task<'_>) -> Result<[Cells; 2]> {
         let (model, columns) = (&self.problem.model, self.problem.observed.columns.len());
-        if model.is_correlated() && columns > MOST_CORRELATED && !matches!(task, Task::Smooth) {
+        if model.is_correlated() && columns > MOST_CORRELATED {
             return Err(Error::input(
                 format_args!("at most {MOST_CORRELATED} correlated traits can be drawn together"),
                 "Name fewer with <<columns>>, or make them independent with <<cov diagonal>>.",
@@ -136,11 +166,87 @@ impl<'p, T: Float> Nodes<'p, T> {
         let origin =
             |column: usize| origins[column] - self.regression(values, column, centres.iter().copied());
         let origins: Vec<f64> = (0..origins.len()).map(origin).collect();
-        states.iter_mut().zip(origins.iter().cycle()).for_each(|(state, origin)| *state += origin);
+        for (column, origin) in origins.iter().enumerate() {
+            states[column..].iter_mut().step_by(origins.len()).for_each(|state| *state += origin);
+        }
+    }
+}
+
+/// Some columns' process and observations, at one parameter point in each lane.
+pub(super) struct Process<'a, L: Lanes, const D: usize> {
+    nodes: &'a Nodes<'a, L::Real>,
+    values: &'a [L],
+    columns: Range<usize>,
+    pub(super) traits: TraitProcess<L, D>,
+    noise: Transition<L, D>,
+}
+
+impl<'a, L: Lanes, const D: usize> Process<'a, L, D> {
+    #[inline(always)]
+    pub(super) fn new(nodes: &'a Nodes<'a, L::Real>, values: &'a [L], columns: Range<usize>) -> Self {
+        let model = &nodes.problem.model;
+        let noise = Transition::noise(model.noise().matrix(values, columns.start));
+        Self { nodes, values, traits: model.at(values, columns.start), columns, noise }
     }
 
-    fn branch(&self, [parent, index]: [usize; 2], length: T, terminal: bool) -> Branch<T> {
-        Branch { index, start: T::from_f64(self.problem.observed.depths[parent]), length, terminal }
+    /// The transition along the edge above `node`.
+    #[inline(always)]
+    pub(super) fn edge(&self, node: usize) -> Transition<L, D> {
+        let Nodes { problem, lengths, is_tip, .. } = self.nodes;
+        self.branch(problem.observed.tree.parents[node] as usize, lengths[node], is_tip[node])
+    }
+
+    #[inline(never)]
+    fn branch(&self, top: usize, length: L::Real, terminal: bool) -> Transition<L, D> {
+        let start = L::Real::from_f64(self.nodes.problem.observed.depths[top]);
+        L::vectorize(
+            #[inline(always)]
+            || self.traits.transition(Branch { index: 0, start, length, terminal }),
+        )
+    }
+
+    /// Makes `message` that of the observations at `node`.
+    #[inline(never)]
+    pub(super) fn observe(&self, node: usize, message: &mut Message<L, D>) {
+        let mut rows = self.nodes.rows[node].clone();
+        L::vectorize(
+            #[inline(always)]
+            || {
+                let Some(first) = rows.next() else { return message.set_readings(|_| None) };
+                self.read(first as usize, message);
+                for row in rows {
+                    let mut other = Message::unknown();
+                    self.read(row as usize, &mut other);
+                    message.fuse(&other, &mut Evidence::new());
+                }
+                // The observations of an inner node hang from it like a tip, on a branch of length 0.
+                if !self.nodes.is_tip[node] {
+                    message
+                        .pull_back(&Transition::noise(self.branch(node, L::Real::zero(), true).covariance));
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn read(&self, row: usize, message: &mut Message<L, D>) {
+        let problem @ TraitProblem { observed, units, model, .. } = self.nodes.problem;
+        message.set_readings(
+            #[inline(always)]
+            |i| {
+                let column = self.columns.clone().nth(i)?;
+                let centred = observed.values[column][row] - units.origins[column];
+                let (mut value, mut is_missing) = (L::of(centred), centred.is_nan());
+                for (slope, predictor) in problem.slopes().zip(units.design(observed, row)) {
+                    value -= slope.of_column(self.values, column) * L::of(predictor);
+                    is_missing |= predictor.is_nan();
+                }
+                (!is_missing).then_some(([value], L::of(observed.error(row, column))))
+            },
+        );
+        if model.noise_shape != Shape::Absent {
+            message.pull_back(&self.noise);
+        }
     }
 }
 
@@ -157,24 +263,13 @@ impl<T: Float> AtDimension for Group<'_, '_, T> {
     type Output = Result<()>;
 
     fn run<const D: usize>(self) -> Result<()> {
-        let (nodes, model) = (self.nodes, &self.nodes.problem.model);
-        let process = model.at::<T, D>(self.values, self.columns.start);
-        let noise = Transition::noise(model.noise().matrix(self.values, self.columns.start));
+        let (nodes, process) =
+            (self.nodes, Process::<T, D>::new(self.nodes, self.values, self.columns.clone()));
         let whole = LinearTree {
             tree: Tree::new(&nodes.problem.observed.tree.parents, &nodes.lengths)?,
-            root: process.root,
-            transition: |edge: Edge<T>| {
-                let ends = [edge.parent.index(), edge.child.index()];
-                process.transition(nodes.branch(ends, edge.length, nodes.is_tip[ends[1]]))
-            },
+            root: process.traits.root,
+            transition: |edge: Edge<T>| process.edge(edge.child.index()),
         };
-        let mut messages = Vec::new();
-        if !matches!(self.task, Task::Simulate(_)) {
-            messages = self.messages(&process, &noise);
-            if !whole.filter(&mut messages)?.is_finite() {
-                return Err(impossible());
-            }
-        }
         let width = nodes.problem.observed.columns.len();
         let mut write = |node: usize, pair: [SVector<T, D>; 2]| {
             for (results, numbers) in self.results.iter_mut().zip(pair) {
@@ -183,17 +278,14 @@ impl<T: Float> AtDimension for Group<'_, '_, T> {
                 }
             }
         };
-        let mut states =
-            vec![small::zeros(); if matches!(self.task, Task::Smooth) { 0 } else { nodes.lengths.len() }];
+        let (mut states, noise) = (vec![small::zeros(); nodes.lengths.len()], &process.noise);
         match self.task {
-            Task::Smooth => {
-                let mut states = vec![Gaussian::point(small::zeros()); messages.len()];
-                whole.smooth(&messages, &mut states)?;
-                for (node, Gaussian { mean, covariance }) in states.into_iter().enumerate() {
-                    write(node, [mean, covariance.diagonal().map(|variance| variance.max(T::zero()))]);
-                }
-            }
             Task::Draw(stream) => {
+                let mut messages = vec![Message::unknown(); states.len()];
+                messages.iter_mut().enumerate().for_each(|(node, message)| process.observe(node, message));
+                if !whole.filter(&mut messages)?.is_finite() {
+                    return Err(impossible());
+                }
                 whole.draw(&messages, &mut states, stream)?;
                 states.iter().enumerate().for_each(|(node, &state)| write(node, [state; 2]));
             }
@@ -234,35 +326,5 @@ fn check_range<T: Float, const D: usize>(
     match (0..D).any(is_lost) {
         true => Err(beyond_range(T::NAME, "the values are so large that their variance is lost to rounding")),
         false => Ok(()),
-    }
-}
-
-impl<T: Float> Group<'_, '_, T> {
-    /// Each node's own observations.
-    fn messages<const D: usize>(
-        &self,
-        process: &TraitProcess<T, D>,
-        noise: &Transition<T, D>,
-    ) -> Vec<Message<T, D>> {
-        let (nodes, TraitProblem { observed, units, .. }) = (self.nodes, self.nodes.problem);
-        let mut messages = vec![Message::unknown(); nodes.lengths.len()];
-        for (row, &node) in observed.nodes.iter().enumerate() {
-            let mut message = Message::unknown();
-            message.set_readings(|i| {
-                let column = self.columns.clone().nth(i)?;
-                let value = observed.values[column][row]
-                    - units.origins[column]
-                    - nodes.regression(self.values, column, units.design(observed, row));
-                (!value.is_nan()).then(|| ([T::from_f64(value)], T::from_f64(observed.error(row, column))))
-            });
-            message.pull_back(noise);
-            let (node, own) = (node as usize, &mut messages[node as usize]);
-            own.fuse(&message, &mut Evidence::new());
-            // The observations of an inner node hang from it like a tip, on a branch of length 0.
-            if !nodes.is_tip[node] && observed.nodes.get(row + 1) != Some(&(node as u32)) {
-                own.pull_back(&process.transition(nodes.branch([node; 2], T::zero(), true)));
-            }
-        }
-        messages
     }
 }

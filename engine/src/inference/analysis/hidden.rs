@@ -1,10 +1,12 @@
 //! Finding the hidden states: by a smoother at draws of the parameters, or from guided chains.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use rootward_core::model::Quantity;
 use rootward_core::random::{Purpose, Stream};
 
-use super::parts::Parts;
+use super::parts::{Maker, Parts};
 use super::thinning::spaced;
 use crate::error::{Error, Result};
 use crate::families::gaussian::TraitProblem;
@@ -172,9 +174,11 @@ impl<'p> StateEstimator<'p> {
     pub(super) fn by_smoothing<T: Precision>(&self, values: Vec<T>) -> Result<Unsummarised<'p>> {
         let (smoother, width) = (T::of_problem(self.problem).smoother()?, self.problem.parameters().count());
         let draws = if self.problem.parameters().has_free() { Vec::new() } else { self.draws(&values)? };
-        let count = values.len() / width;
-        let parts =
-            Parts::new(count, self.cells(), move |index| smoother.smooth(&values[index * width..][..width]))?;
+        let (count, batch) = (values.len() / width, smoother.batch());
+        let make = move |indices: Range<usize>| {
+            smoother.smooth_each(&Vec::from_iter(indices.map(|index| &values[index * width..][..width])))
+        };
+        let parts = Parts::new(Maker { count, batch, make: Box::new(make) }, self.cells())?;
         Ok((HiddenStates { draws, ..HiddenStates::blank(self.problem) }, parts))
     }
 

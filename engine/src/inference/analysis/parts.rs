@@ -1,12 +1,14 @@
 //! Summaries of states from the normals that many draws give them, in bounded memory.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::mixture::Mixture;
 use crate::error::Result;
 use crate::families::Cells;
 
-/// The most normals that are in memory at one time, unless there are more in two parts.
+/// The most normals that are in memory at one time, unless there are more in two parts or one batch.
 const ROOM: usize = 1 << 22;
 /// A mixture whose means vary by less than this share of its variance, and whose variances have less
 /// than this squared relative spread, has the quantiles of a normal to 0.01 standard deviations.
@@ -18,8 +20,23 @@ pub(super) type Part = [Cells; 2];
 
 pub(super) enum Parts<'p> {
     Kept(Vec<Part>),
-    /// So many, each made when it is needed.
-    Made(usize, Box<dyn Fn(usize) -> Result<Part> + Send + Sync + 'p>),
+    Made(Maker<'p>),
+}
+
+/// So many parts, of which a batch is made when it is needed.
+pub(super) struct Maker<'p> {
+    pub(super) count: usize,
+    pub(super) batch: usize,
+    pub(super) make: Box<dyn Fn(Range<usize>) -> Result<Vec<Part>> + Send + Sync + 'p>,
+}
+
+impl Maker<'_> {
+    fn parts(&self, Range { start, end }: Range<usize>) -> Result<Vec<Part>> {
+        let batches = (start..end).into_par_iter().step_by(self.batch);
+        let made: Result<Vec<_>> =
+            batches.map(|first| (self.make)(first..end.min(first + self.batch))).collect();
+        Ok(made?.into_iter().flatten().collect())
+    }
 }
 
 /// Sums over the parts of one cell.
@@ -93,26 +110,22 @@ impl Gathered {
 
 impl<'p> Parts<'p> {
     /// Makes them now if they fit in memory, since they may be needed twice.
-    pub(super) fn new(
-        count: usize,
-        cells: usize,
-        make: impl Fn(usize) -> Result<Part> + Send + Sync + 'p,
-    ) -> Result<Self> {
-        let parts = Self::Made(count, Box::new(make));
-        Ok(if count == 1 || count * cells <= 2 * ROOM { Self::Kept(parts.all()?) } else { parts })
+    pub(super) fn new(maker: Maker<'p>, cells: usize) -> Result<Self> {
+        let fit = maker.count <= maker.batch || maker.count * cells <= 2 * ROOM;
+        Ok(if fit { Self::Kept(maker.parts(0..maker.count)?) } else { Self::Made(maker) })
     }
 
     pub(super) fn len(&self) -> usize {
         match self {
             Self::Kept(parts) => parts.len(),
-            Self::Made(count, _) => *count,
+            Self::Made(maker) => maker.count,
         }
     }
 
     pub(super) fn all(self) -> Result<Vec<Part>> {
         match self {
             Self::Kept(parts) => Ok(parts),
-            Self::Made(count, make) => (0..count).into_par_iter().map(&make).collect(),
+            Self::Made(maker) => maker.parts(0..maker.count),
         }
     }
 
@@ -120,9 +133,10 @@ impl<'p> Parts<'p> {
     fn visit(&self, cells: usize, mut visit: impl FnMut(&[Part])) -> Result<()> {
         match self {
             Self::Kept(parts) => visit(parts),
-            Self::Made(count, make) => {
-                for wave in (0..*count).collect::<Vec<_>>().chunks((ROOM / cells).max(2)) {
-                    visit(&wave.par_iter().map(|&index| make(index)).collect::<Result<Vec<_>>>()?);
+            Self::Made(maker) => {
+                let wave = (ROOM / cells).max(2).next_multiple_of(maker.batch);
+                for first in (0..maker.count).step_by(wave) {
+                    visit(&maker.parts(first..maker.count.min(first + wave))?);
                 }
             }
         }
@@ -170,6 +184,14 @@ impl<'p> Parts<'p> {
 mod tests {
     use super::*;
 
+    fn made(
+        count: usize,
+        batch: usize,
+        part: impl Fn(usize) -> Result<Part> + Send + Sync + 'static,
+    ) -> Parts<'static> {
+        Parts::Made(Maker { count, batch, make: Box::new(move |indices| indices.map(&part).collect()) })
+    }
+
     #[test]
     fn parts_that_are_made_twice_give_the_whole_mixture() {
         // Cells that are alike in all parts, far apart, absent from half of them, and only just nearly normal.
@@ -178,7 +200,7 @@ mod tests {
             let means = vec![1e9, 100.0 * odd, if odd > 0.0 { 3.0 } else { f64::NAN }, 0.19 * odd];
             Ok([means, vec![4.0, 1.0, 0.0, 0.94 + 0.12 * odd]])
         };
-        let [means, variances, lower, upper] = Parts::Made(10, Box::new(part)).summarise(4, true).unwrap();
+        let [means, variances, lower, upper] = made(10, 4, part).summarise(4, true).unwrap();
         assert_eq!((&means[..3], &variances[..3]), (&[1e9, 50.0, 3.0][..], &[4.0, 2501.0, 0.0][..]));
         let edge = Mixture(&[(0.0, 0.94), (0.19, 1.06)]);
         let expected = [
@@ -199,7 +221,7 @@ mod tests {
             (means[0], means[1]) = (100.0 * (index % 2) as f64, 100.0 * (index / 2) as f64);
             Ok([means, vec![1.0; cells]])
         };
-        let [.., lower, _] = Parts::Made(4, Box::new(part)).summarise(cells, true).unwrap();
+        let [.., lower, _] = made(4, 1, part).summarise(cells, true).unwrap();
         for (found, expected) in lower.iter().zip([-1.645, -1.645, -1.96]) {
             assert!((found - expected).abs() < 0.01, "{found} is not {expected}");
         }

@@ -3,7 +3,7 @@
 use nalgebra::{SMatrix, SVector};
 
 use super::Evaluation;
-use crate::bffg::{Evidence, Message, Trace, Transition};
+use crate::bffg::{Evidence, Gaussian, Message, Trace, Transition};
 use crate::math::{Lanes, small};
 use crate::model::gaussian::data::Rows;
 use crate::model::gaussian::process::Transitions;
@@ -44,12 +44,17 @@ impl<'a, L: Lanes, const D: usize> Regimes<'a, L, D> {
         small::difference(&self.model.theta().vector(values, self.first), &self.origin)
     }
 
-    /// The root's mean and covariance, in the root's regime.
+    /// The root's distribution, in the root's regime.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn root(&self) -> (SVector<L, D>, Option<SMatrix<L, D, D>>) {
+    pub(super) fn root(&self) -> Gaussian<L, D> {
         match self.model.root_kind {
-            RootKind::Stationary => (small::zeros(), Some(self.transitions.stationary())),
-            _ => (small::difference(&self.model.root().vector(self.values, self.first), &self.origin), None),
+            RootKind::Stationary => {
+                Gaussian { mean: small::zeros(), covariance: self.transitions.stationary() }
+            }
+            _ => Gaussian::point(small::difference(
+                &self.model.root().vector(self.values, self.first),
+                &self.origin,
+            )),
         }
     }
 }
@@ -84,12 +89,7 @@ pub(super) fn evaluate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize>(
         filter.pull_back(block.plan.top(), left, trace)?;
         keep(left, trace);
         filter.regimes.enter(0);
-        let (mean, covariance) = filter.regimes.root();
-        if let Some(covariance) = covariance {
-            left.pull_back(&Transition::noise(covariance));
-        }
-        left.evaluate(&mean, &mut evidence);
-        Some(evidence.log_density())
+        Some(left.log_marginal(Some(&filter.regimes.root()), evidence))
     }))
 }
 

@@ -6,16 +6,15 @@
 use nalgebra::SMatrix;
 
 use super::{Differentiation, Extent, GradientRoom};
-use crate::bffg::{Message, Moments, Trace, Transition};
+use crate::bffg::{Gaussian, Message, Score, Trace, Transition};
 use crate::math::Lanes;
-use crate::math::slices::{copy, part, part_mut};
 use crate::math::small::{self, times};
 use crate::model::Shape;
-use crate::model::gaussian::TraitModel;
 use crate::model::gaussian::data::Rows;
 use crate::model::gaussian::process::PullGradient;
 use crate::model::gaussian::route::Evaluation;
 use crate::model::gaussian::route::square_root::{self, Regimes};
+use crate::model::gaussian::{RootKind, TraitModel};
 use crate::tree::{Branch, EdgeParameters, Side};
 
 fn pull_room<const D: usize>(model: &TraitModel) -> usize {
@@ -50,7 +49,8 @@ pub(super) fn differentiate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize
         descent.pull.start(&descent.regimes.transitions, model, 0, depth);
         descent.root::<E>(trace)?;
         for (slot, [left, right]) in block.plan.steps().rev() {
-            let mut parents = [descent.state(slot); 2];
+            let mut parents =
+                [Gaussian::load(descent.evaluation.scratch.get(slot * Message::<L, D>::WIDTH..)?); 2];
             for parent in &mut parents {
                 descent.message.load(trace.take(Message::<L, D>::WIDTH)?)?;
                 descent.message.update(parent);
@@ -76,26 +76,14 @@ struct Descent<'a, L: Lanes, const D: usize> {
 }
 
 impl<L: Lanes, const D: usize> Descent<'_, L, D> {
-    const STATE: usize = D * (D + 1);
-
-    #[cfg_attr(optimised, inline(always))]
-    fn state(&self, slot: usize) -> Moments<L, D> {
-        let (start, states) = (slot * Self::STATE, &*self.evaluation.scratch);
-        Moments {
-            mean: small::from_slice(part(states, start, D)),
-            covariance: small::from_slice(part(states, start + D, D * D)),
-        }
-    }
-
     /// Goes down the stem.
     #[cfg_attr(optimised, inline(always))]
     fn root<E: EdgeParameters<L::Real>>(&mut self, trace: &mut Trace<'_, L>) -> Option<()> {
-        let (Evaluation { model, block, .. }, (mean, covariance)) = (&self.evaluation, self.regimes.root());
-        let (model, first, top) = (*model, block.first_column, block.plan.top());
-        let root = Moments { mean, covariance: covariance.unwrap_or(small::zeros()) };
+        let Evaluation { model, block, .. } = self.evaluation;
+        let (first, top, root) = (block.first_column, block.plan.top(), self.regimes.root());
         self.message.load(trace.take(Message::<L, D>::WIDTH)?)?;
         let score = self.message.score(&root);
-        if covariance.is_some() {
+        if model.root_kind == RootKind::Stationary {
             self.pull.prepare(&self.regimes.transitions, None, &mut self.transition);
             self.pull.add(&self.regimes.transitions, None, &small::zeros(), &score.covariance)?;
         } else {
@@ -110,11 +98,11 @@ impl<L: Lanes, const D: usize> Descent<'_, L, D> {
     fn descend<E: EdgeParameters<L::Real>>(
         &mut self,
         side: Side<L::Real>,
-        state: &mut Moments<L, D>,
+        state: &mut Gaussian<L, D>,
         trace: &mut Trace<'_, L>,
     ) -> Option<()> {
         L::vectorize(inlined!(|| {
-            let mut score = Moments { mean: small::zeros(), covariance: small::zeros() };
+            let mut score = Score { mean: small::zeros(), covariance: small::zeros() };
             let step = inlined!(|trace: &mut Trace<'_, L>, regime, piece| {
                 if E::VARY && regime != self.regimes.current {
                     self.leave_regime()?;
@@ -132,9 +120,7 @@ impl<L: Lanes, const D: usize> Descent<'_, L, D> {
             });
             trace.descend::<E>(side.branch, step)?;
             if let Some(slot) = side.slot {
-                let (start, states) = (slot * Self::STATE, &mut *self.evaluation.scratch);
-                copy(part_mut(states, start, D), state.mean.as_slice());
-                copy(part_mut(states, start + D, D * D), state.covariance.as_slice());
+                state.store(self.evaluation.scratch.get_mut(slot * Message::<L, D>::WIDTH..)?);
                 return Some(());
             }
             small::add(&mut self.by_noise, &score.covariance);
@@ -153,14 +139,14 @@ impl<L: Lanes, const D: usize> Descent<'_, L, D> {
         &mut self,
         regime: usize,
         piece: Branch<L::Real>,
-        state: &mut Moments<L, D>,
-    ) -> Option<Moments<L, D>> {
+        state: &mut Gaussian<L, D>,
+    ) -> Option<Score<L, D>> {
         self.pull.prepare(&self.regimes.transitions, Some(piece), &mut self.transition);
         let Some(map) = &self.transition.map else { return Some(self.message.score(state)) };
         let optimum = if regime == 0 { small::zeros() } else { self.regimes.optimum() };
         let (distance, half) = (small::difference(&state.mean, &optimum), times(map, &state.covariance));
         let back = small::transposed(map);
-        *state = Moments { mean: small::product(map, &distance), covariance: times(&half, &back) };
+        *state = Gaussian { mean: small::product(map, &distance), covariance: times(&half, &back) };
         small::add(&mut state.mean, &optimum);
         let score = self.message.score(state);
         small::add(&mut state.covariance, &self.transition.covariance);
