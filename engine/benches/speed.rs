@@ -149,6 +149,40 @@ fn other_processes<const POINTS: usize>(bencher: Bencher, process: ProcessKind) 
     bench_likelihood(bencher, Form::Random(1000), TraitModel { process, ..noisy(1) }, 0.0, POINTS);
 }
 
+/// One model of each route, as its process, its columns, whether it has noise, and its share of missing cells.
+const DIFFERENTIATED: [(ProcessKind, u16, bool, f64); 8] = [
+    (ProcessKind::Brownian, 8, false, 0.0),
+    (ProcessKind::Brownian, 1, true, 0.0),
+    (ProcessKind::OrnsteinUhlenbeck, 1, true, 0.0),
+    (ProcessKind::EarlyBurst, 1, false, 0.0),
+    (ProcessKind::Brownian, 4, true, 0.0),
+    (ProcessKind::Brownian, 8, true, 0.6),
+    (ProcessKind::OrnsteinUhlenbeck, 4, false, 0.0),
+    (ProcessKind::OrnsteinUhlenbeck, 4, true, 0.25),
+];
+
+/// Each model without its gradient and then with it, which should take at most four times as long. Counts tips times points.
+#[divan::bench(consts = [1, 8], args = DIFFERENTIATED.into_iter().flat_map(|case| [(case, false), (case, true)]))]
+fn likelihood_and_gradient<const POINTS: usize>(
+    bencher: Bencher,
+    case: ((ProcessKind, u16, bool, f64), bool),
+) {
+    let ((process, columns, has_noise, missing), with_gradient) = case;
+    let noise_shape = if has_noise { Shape::Symmetric } else { Shape::Absent };
+    let model = TraitModel { process, noise_shape, ..noisy(columns) };
+    let points = values(&model).repeat(POINTS);
+    with_likelihood(Form::Random(1000), model, missing, |likelihood, tips| {
+        if !with_gradient {
+            return bench_points(bencher, likelihood, tips, &points);
+        }
+        let (mut evaluator, mut gradients) = (f64::evaluator(likelihood), points.clone());
+        bencher
+            .counter(ItemsCount::new(tips * POINTS))
+            .bench_local(|| evaluator.gradients(&points, &mut gradients, &mut [0.0; POINTS]).unwrap());
+        assert!(gradients.iter().all(|derivative| derivative.is_finite()));
+    });
+}
+
 #[divan::bench(consts = [1, 8], args = [Rates::Equal, Rates::All])]
 fn three_states<const POINTS: usize>(bencher: Bencher, rates: Rates) {
     let (model, mut stream) = (CharacterModel { rates, states: 3 }, Stream::new(1, 0, Purpose::Simulation));

@@ -81,24 +81,11 @@ impl<T: Real> Plan<'_, T> {
     /// The message that reaches the root.
     #[cfg_attr(optimised, inline(always))]
     pub fn prune<P: Prune<T>>(&self, pruner: &mut P) -> Option<P::Message> {
-        let mut index = 0;
-        for (merge, &[left_length, right_length, start]) in self.merges.iter().zip(self.times) {
-            let ([left, right], terminal) = (merge.sides, merge.terminal);
-            let branch = Branch { index, start, length: left_length, terminal: terminal & 1 != 0 };
-            let left = Self::side(pruner, left, branch)?;
-            let branch =
-                Branch { index: index + 1, start, length: right_length, terminal: terminal & 2 != 0 };
-            let right = Self::side(pruner, right, branch)?;
-            index += 2;
-            pruner.merge(left, right, merge.into.into())?;
+        for (into, [left, right]) in self.steps() {
+            let (left, right) = (left.pull_back(pruner)?, right.pull_back(pruner)?);
+            pruner.merge(left, right, into)?;
         }
-        let Side { slot, branch } = self.top();
-        Self::side(pruner, slot.map_or(OBSERVATION, |slot| slot as u8), branch)
-    }
-
-    #[cfg_attr(optimised, inline(always))]
-    fn side<P: Prune<T>>(pruner: &mut P, source: u8, branch: Branch<T>) -> Option<P::Message> {
-        if source == OBSERVATION { pruner.observation(branch) } else { pruner.subtree(source.into(), branch) }
+        self.top().pull_back(pruner)
     }
 
     /// How many branches there are, with the stem.
@@ -107,7 +94,7 @@ impl<T: Real> Plan<'_, T> {
         2 * self.merges.len() + 1
     }
 
-    /// Each merge, as the slot of its result and its two sides, for passes that also go down.
+    /// Each merge, as the slot of its result and its two sides.
     #[cfg_attr(optimised, inline(always))]
     pub(crate) fn steps(&self) -> impl DoubleEndedIterator<Item = (usize, [Side<T>; 2])> + ExactSizeIterator {
         self.merges.iter().zip(self.times).enumerate().map(inlined!(|(place, (merge, times)): (
@@ -139,5 +126,13 @@ impl<T> Side<T> {
     #[cfg_attr(optimised, inline(always))]
     fn new(source: u8, branch: Branch<T>) -> Self {
         Self { slot: (source != OBSERVATION).then_some(source.into()), branch }
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn pull_back<P: Prune<T>>(self, pruner: &mut P) -> Option<P::Message> {
+        match self.slot {
+            Some(slot) => pruner.subtree(slot, self.branch),
+            None => pruner.observation(self.branch),
+        }
     }
 }

@@ -22,6 +22,7 @@ mod saved;
 mod series;
 mod shapes;
 mod simulation;
+mod state_lanes;
 mod stored;
 mod time_limit;
 mod tracks;

@@ -8,7 +8,7 @@ mod adjoint;
 
 use core::cell::Cell;
 
-pub(crate) use adjoint::{Adjoint, Split};
+pub(crate) use adjoint::Split;
 
 use super::{Evidence, Trace};
 use crate::math::{Lanes, Real};
@@ -28,6 +28,15 @@ impl Iterator for Coordinates {
         let lowest = (self.0 != 0).then_some(self.0.trailing_zeros() as usize % MOST)?;
         self.0 &= self.0 - 1;
         Some(lowest)
+    }
+}
+
+impl DoubleEndedIterator for Coordinates {
+    #[cfg_attr(optimised, inline(always))]
+    fn next_back(&mut self) -> Option<usize> {
+        let highest = self.0.checked_ilog2()? as usize % MOST;
+        self.0 ^= 1 << highest;
+        Some(highest)
     }
 }
 
@@ -75,36 +84,69 @@ impl<'a, L: Lanes> Packed<'a, L> {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    pub(crate) fn element(self, index: usize) -> &'a Cell<L> {
+    pub(crate) fn cells(self) -> &'a [Cell<L>] {
+        self.0
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn element(self, index: usize) -> &'a Cell<L> {
         &self.0[index % WINDOW]
     }
 
     #[cfg_attr(optimised, inline(always))]
     pub(crate) fn value(self, i: usize) -> &'a Cell<L> {
-        self.element(packed_width(i))
+        self.element(place(i, 0).wrapping_sub(2))
     }
 
     #[cfg_attr(optimised, inline(always))]
     pub(crate) fn slope(self, i: usize) -> &'a Cell<L> {
-        self.element(packed_width(i) + 1)
+        self.element(place(i, 0).wrapping_sub(1))
     }
 
-    /// The matrix's element in row `i` and column `j`, which is at most `i`.
+    /// The matrix's element in row `i` and column `j`.
     #[cfg_attr(optimised, inline(always))]
-    pub(crate) fn lower(self, i: usize, j: usize) -> &'a Cell<L> {
-        self.element(lower(i, j))
+    pub(crate) fn pair(self, i: usize, j: usize) -> &'a Cell<L> {
+        self.element(place(i, j))
     }
 }
 
+/// Where an element of the matrix is. Looking it up takes fewer instructions than the arithmetic would.
 #[cfg_attr(optimised, inline(always))]
-fn lower(i: usize, j: usize) -> usize {
-    packed_width(i) + 2 + j
+fn place(i: usize, j: usize) -> usize {
+    const PLACES: &[[u8; MOST]; MOST] = &{
+        let (mut places, mut next) = ([[0; MOST]; MOST], 0);
+        while next < MOST * MOST {
+            let (i, j) = (next / MOST, next % MOST);
+            places[i][j] = if j <= i { packed_width(i) + 2 + j } else { packed_width(j) + 2 + i } as u8;
+            next += 1;
+        }
+        places
+    };
+    PLACES[i % MOST][j % MOST].into()
 }
 
-/// The same for any row and column.
-#[cfg_attr(optimised, inline(always))]
-fn either(i: usize, j: usize) -> usize {
-    lower(i, j).max(lower(j, i))
+/// Two rows of numbers for each coordinate. The caller keeps them, or each merge would have to clear its own.
+pub(crate) struct Workspace<L>([[[L; BUILT]; 2]; BUILT]);
+
+/// The most coordinates in this build.
+const BUILT: usize = if cfg!(feature = "dim-8") {
+    MOST
+} else if cfg!(feature = "dim-4") {
+    4
+} else {
+    2
+};
+
+impl<L: Lanes> Workspace<L> {
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn new() -> Self {
+        Self([[[L::zero(); BUILT]; 2]; BUILT])
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn row<const C: usize>(&mut self, coordinate: usize, which: usize) -> Option<&mut [L; C]> {
+        self.0[coordinate % BUILT].get_mut(which)?.first_chunk_mut()
+    }
 }
 
 /// A message, and a time for which noise is still to be added to it.
@@ -151,6 +193,7 @@ pub(crate) struct Fuse<'a, 't, L: Lanes> {
     pub(crate) has_slopes: bool,
     pub(crate) into: Packed<'a, L>,
     pub(crate) evidence: &'a mut Evidence<L>,
+    pub(crate) workspace: &'a mut Workspace<L>,
     pub(crate) trace: &'a mut Trace<'t, L>,
 }
 
@@ -173,14 +216,13 @@ impl<L: Lanes> Fuse<'_, '_, L> {
 impl<L: Lanes> AtCommon for Fuse<'_, '_, L> {
     #[inline(never)]
     fn run<const C: usize>(&mut self) -> Option<()> {
-        L::vectorize(inlined!(|| self.condition::<C>()));
-        Some(())
+        L::vectorize(inlined!(|| self.condition::<C>()))
     }
 }
 
 impl<L: Lanes> Fuse<'_, '_, L> {
     #[cfg_attr(optimised, inline(always))]
-    fn condition<const C: usize>(&mut self) {
+    fn condition<const C: usize>(&mut self) -> Option<()> {
         let Self { sides, rate, has_slopes, into, .. } = *self;
         let ([left, right], zero, one) = (sides, L::zero(), L::one());
         let common = Coordinates(left.present.0 & right.present.0).first::<C>();
@@ -195,7 +237,7 @@ impl<L: Lanes> Fuse<'_, '_, L> {
         let (mut factor, mut links) = ([[zero; C]; C], [[zero; C]; C]);
         let mut is_left = [zero.equals(zero); C];
         for i in 0..C {
-            let (own, diagonal) = (common[i], lower(common[i], common[i]));
+            let (own, diagonal) = (common[i], place(common[i], common[i]));
             let variances = [covariance(left, diagonal), covariance(right, diagonal)];
             is_left[i] = variances[0].at_most(variances[1]);
             if cfg!(feature = "ou") && has_slopes {
@@ -212,7 +254,7 @@ impl<L: Lanes> Fuse<'_, '_, L> {
             contrasts[i] = weights[0][i] * values[0] + weights[1][i] * values[1];
             kept[i] = L::select(is_left[i], values[0], values[1]);
             for j in 0..i + 1 {
-                let index = lower(own, common[j]);
+                let index = place(own, common[j]);
                 let both = [covariance(left, index), covariance(right, index)];
                 let halves = [both[0] * weights[0][j], both[1] * weights[1][j]];
                 factor[i][j] = halves[0] * weights[0][i] + halves[1] * weights[1][i];
@@ -232,11 +274,13 @@ impl<L: Lanes> Fuse<'_, '_, L> {
             let (mut row, mut pivot) = (factor[i], factor[i][i]);
             for j in 0..i {
                 for k in 0..j {
-                    row[j] = row[j] - factor[j][k] * row[k];
+                    let explained = factor[j][k] * row[k];
+                    row[j] -= explained;
                 }
                 factor[i][j] = row[j] * precisions[j];
                 pivot -= factor[i][j] * row[j];
-                contrasts[i] = contrasts[i] - factor[i][j] * contrasts[j];
+                let explained = factor[i][j] * contrasts[j];
+                contrasts[i] -= explained;
             }
             precisions[i] = one / pivot.max(zero);
             factor[i][i] = precisions[i];
@@ -249,7 +293,8 @@ impl<L: Lanes> Fuse<'_, '_, L> {
             let mut gains = [zero; C];
             for j in 0..C {
                 for k in 0..j {
-                    links[j] = links[j] - factor[j][k] * links[k];
+                    let explained = factor[j][k] * links[k];
+                    links[j] -= explained;
                 }
                 gains[j] = links[j] * precisions[j];
             }
@@ -260,17 +305,16 @@ impl<L: Lanes> Fuse<'_, '_, L> {
         for i in 0..C {
             let gains = condition(common[i], kept[i], &mut links[i]);
             for j in 0..i + 1 {
-                let cell = into.lower(common[i], common[j]);
+                let cell = into.pair(common[i], common[j]);
                 cell.set(less_dot(cell.get(), &gains, &links[j]));
             }
         }
         let single = Coordinates(left.present.0 ^ right.present.0);
-        let mut earlier = [([zero; C], zero); MOST];
         for own in single {
             let which = usize::from(right.present.has(own));
             let (side, mut own_links, mut row) = (&sides[which], [zero; C], [zero; C]);
             for j in 0..C {
-                row[j] = covariance(side, either(own, common[j]));
+                row[j] = covariance(side, place(own, common[j]));
                 own_links[j] = row[j] * weights[which][j];
             }
             if cfg!(feature = "ou") && has_slopes {
@@ -278,18 +322,19 @@ impl<L: Lanes> Fuse<'_, '_, L> {
             }
             let gains = condition(own, side.values.value(own).get(), &mut own_links);
             for j in 0..C {
-                into.element(either(own, common[j])).set(less_dot(
+                into.element(place(own, common[j])).set(less_dot(
                     row[j] * shares[which][j],
                     &gains,
                     &links[j],
                 ));
             }
+            // The two sides are independent.
             let which = L::splat(L::Real::from_count(which));
-            earlier[own] = (own_links, which);
+            (*self.workspace.row(own, 0)?, *self.workspace.row(own, 1)?) = (own_links, [which]);
             for other in single.through(own) {
-                let (index, (links, its_side)) = (lower(own, other), &earlier[other]);
-                let before = L::select(which.equals(*its_side), covariance(side, index), zero);
-                into.element(index).set(less_dot(before, &gains, links));
+                let (index, [its_side]) = (place(own, other), *self.workspace.row(other, 1)?);
+                let before = L::select(which.equals(its_side), covariance(side, index), zero);
+                into.element(index).set(less_dot(before, &gains, self.workspace.row(other, 0)?));
             }
         }
 
@@ -303,6 +348,7 @@ impl<L: Lanes> Fuse<'_, '_, L> {
                 trace.push(weights.as_flattened());
             }
         }
+        Some(())
     }
 }
 

@@ -96,26 +96,22 @@ impl<L: Lanes<Real: Float>> Sweeps<'_, L> {
             (self.nodes, Process::<L, D>::new(self.nodes, self.values, self.columns.clone()));
         let (parents, mut evidence) = (&nodes.problem.observed.tree.parents, Evidence::new());
         let [own, above] = &mut [Message::unknown(); 2];
-        for node in 0..parents.len() {
-            if let Some(slot) = self.slot::<D>(node) {
-                process.observe(node, own);
-                own.store(slot)?;
-            }
-        }
+        // A slot is read only once it is filled, since the first touch would wait for memory.
+        let mut is_filled = vec![false; parents.len()];
         for node in (1..parents.len()).rev() {
-            self.message(&process, node, own)?;
+            let parent = parents[node] as usize;
+            self.message(&process, node, is_filled[node], own)?;
             own.pull_back(&process.edge(node));
-            let slot = self.slot::<D>(parents[node] as usize)?;
-            above.load(slot)?;
+            self.message(&process, parent, std::mem::replace(&mut is_filled[parent], true), above)?;
             above.fuse(own, &mut evidence);
-            above.store(slot)?;
+            above.store(self.slot::<D>(parent)?)?;
         }
-        self.message(&process, 0, own)?;
+        self.message(&process, 0, is_filled[0], own)?;
         let log_likelihood = own.log_marginal(process.traits.root.as_ref(), evidence);
         (0..L::WIDTH).all(|lane| log_likelihood.lane(lane).is_finite()).then_some(())?;
         self.write(0, &own.posterior(process.traits.root.as_ref()));
         for node in 1..parents.len() {
-            self.message(&process, node, own)?;
+            self.message(&process, node, is_filled[node], own)?;
             let parent = Gaussian::load(self.slot::<D>(parents[node] as usize)?);
             self.write(node, &process.edge(node).guide(own).push_forward(&parent));
         }
@@ -132,9 +128,10 @@ impl<L: Lanes<Real: Float>> Sweeps<'_, L> {
         &mut self,
         process: &Process<'_, L, D>,
         node: usize,
+        is_filled: bool,
         message: &mut Message<L, D>,
     ) -> Option<()> {
-        match self.slot::<D>(node) {
+        match self.slot::<D>(node).filter(|_| is_filled) {
             Some(slot) => message.load(slot)?,
             None => process.observe(node, message),
         }

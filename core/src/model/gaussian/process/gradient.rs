@@ -19,8 +19,13 @@ type Matrix<L, const D: usize> = SMatrix<L, D, D>;
 /// A function of a symmetric matrix changes by its divided differences, after Daleckii and Krein. Those are
 /// summed before they are divided. For strengths that are close, the mean of two derivatives stands in.
 pub(in crate::model::gaussian) struct SymmetricGradient<L: Lanes, const D: usize> {
+    /// Twice the derivatives by the covariances, times their times, and times those times' derivatives.
+    /// Both are lower triangles.
     rate: Matrix<L, D>,
-    differences: Matrix<L, D>,
+    changes: Matrix<L, D>,
+    /// The sum, over branches, of the derivative by the map times the difference of two decays, less twice
+    /// that by the covariance times the covariance. The caller adds to it.
+    pub(in crate::model::gaussian) differences: Matrix<L, D>,
     derivatives: Matrix<L, D>,
     /// One over the gap between two strengths, or 0 if they are close.
     inverse_gaps: Matrix<L, D>,
@@ -48,82 +53,125 @@ impl<L: Lanes, const D: usize> SymmetricGradient<L, D> {
             L::select(is_close, L::zero(), L::one() / gap)
         }));
         let (zeros, has_close) = (small::zeros(), has_close && model.pull_shape == Shape::Symmetric);
-        Self { rate: zeros, differences: zeros, derivatives: zeros, inverse_gaps, has_close }
+        Self { rate: zeros, changes: zeros, differences: zeros, derivatives: zeros, inverse_gaps, has_close }
     }
 
-    /// Adds the derivatives by the map and the covariance of a branch that has this `decay`, or else of the long run.
-    /// `inherited` is twice the second, times that covariance.
+    /// Adds a branch. The derivative `by_log_decay` is that by its map, times the mean of two decays.
+    /// `twice` is twice that by its covariance.
     #[cfg_attr(optimised, inline(always))]
     pub(in crate::model::gaussian) fn add(
         &mut self,
         pull: &SymmetricPull<L, D>,
-        (decay, times): (Option<&Decay<L, D>>, &Matrix<L, D>),
-        [by_map, by_covariance, inherited]: [&Matrix<L, D>; 3],
+        decay: &Decay<L, D>,
+        by_log_decay: impl Fn(usize, usize) -> L,
+        twice: impl Fn(usize, usize) -> L,
     ) {
-        let (decays, length) =
-            decay.map_or((small::zeros(), L::zero()), inlined!(|own: &Decay<L, D>| (own.decays, own.length)));
-        let changes: Matrix<L, D> = small::symmetric(inlined!(|i, j| match decay {
-            Some(_) => -pull.sum(i, j).times(-1.0).integral_derivative(times[At(i, j)], length),
-            None => -times[At(i, j)] * times[At(i, j)],
-        }));
-        let derivative = inlined!(|i: usize, k: usize| {
-            let mut sum = by_map[At(i, k)] * (L::of(-0.5) * length) * (decays[i] + decays[k]);
-            for j in 0..D {
-                sum +=
-                    by_covariance[At(j, i)] * pull.rate[At(j, k)] * (changes[At(j, i)] + changes[At(j, k)]);
-            }
-            sum
+        let times = inlined!(|i, j| {
+            let time = pull.time(decay, i, j);
+            [time, -pull.sum(i, j).times(-1.0).integral_derivative(time, decay.length)]
         });
-        for k in 0..D {
-            for i in 0..D {
-                self.rate[At(i, k)] += by_covariance[At(i, k)] * times[At(i, k)];
-                self.differences[At(i, k)] +=
-                    by_map[At(i, k)] * (decays[i] - decays[k]) - inherited[At(i, k)];
+        self.add_times(pull, times, inlined!(|i, k| -decay.length * by_log_decay(i, k)), twice);
+    }
+
+    /// Likewise the long run.
+    #[inline(never)]
+    pub(in crate::model::gaussian) fn add_long_run(
+        &mut self,
+        pull: &SymmetricPull<L, D>,
+        twice: &Matrix<L, D>,
+    ) {
+        L::vectorize(inlined!(|| {
+            let times = inlined!(|i, j| {
+                let time = pull.sum(i, j).value.pseudo_inverse();
+                [time, -time * time]
+            });
+            self.add_times(pull, times, inlined!(|_, _| L::zero()), inlined!(|i, j| twice[At(i, j)]));
+        }));
+    }
+
+    /// `times` gives each time with its derivative, and `of_map` the map's part of a derivative by `alpha`.
+    #[cfg_attr(optimised, inline(always))]
+    fn add_times(
+        &mut self,
+        pull: &SymmetricPull<L, D>,
+        times: impl Fn(usize, usize) -> [L; 2],
+        of_map: impl Fn(usize, usize) -> L,
+        twice: impl Fn(usize, usize) -> L,
+    ) {
+        for i in 0..D {
+            for j in 0..i + 1 {
+                let ([time, change], own) = (times(i, j), twice(i, j));
+                self.rate[At(i, j)] += own * time;
+                self.changes[At(i, j)] += own * change;
             }
-            self.derivatives[At(k, k)] += derivative(k, k);
+            self.derivatives[At(i, i)] += of_map(i, i);
         }
         if self.has_close {
+            let changes =
+                small::symmetric(inlined!(|i, j| L::of(0.5) * pull.rate[At(i, j)] * times(i, j)[1]));
+            let of_covariance = small::times::<L, D>(&small::symmetric(twice), &changes);
             for k in 0..D {
                 for i in (0..D).filter(|&i| i != k) {
-                    self.derivatives[At(i, k)] += derivative(i, k);
+                    self.derivatives[At(i, k)] += of_map(i, k) + of_covariance[At(i, k)];
                 }
             }
         }
     }
 
-    /// The same where `inherited` is not at hand.
+    /// The derivatives by `sigma2` and by `alpha`.
     #[inline(never)]
-    pub(in crate::model::gaussian) fn add_plainly(
+    pub(in crate::model::gaussian) fn finish(&self, pull: &SymmetricPull<L, D>) -> [Matrix<L, D>; 2] {
+        L::vectorize(inlined!(|| {
+            let half = inlined!(|lower: &Matrix<L, D>| small::symmetric(inlined!(
+                |i, j| L::of(0.5) * lower[At(i, j)]
+            )));
+            let (by_rate, changed) = (half(&self.rate), times(&half(&self.changes), &pull.rate));
+            let gained = times(&by_rate, &pull.rate);
+            let by_alpha = small::from_fn(inlined!(|i, k| {
+                let (at, inverse) = (At(i, k), self.inverse_gaps[At(i, k)]);
+                let close = self.derivatives[at] + changed[at] * L::of(if i == k { 2.0 } else { 1.0 });
+                L::select(
+                    inverse.equals(L::zero()),
+                    close,
+                    (self.differences[at] + L::of(2.0) * gained[at]) * inverse,
+                )
+            }));
+            [
+                sandwich(&pull.basis, &by_rate),
+                times(&times(&pull.basis, &by_alpha), &small::transposed(&pull.basis)),
+            ]
+        }))
+    }
+
+    /// Adds a branch of this `length`, or else the long run, from derivatives in the coordinates of the traits.
+    #[cfg_attr(optimised, inline(always))]
+    fn add_rotated(
         &mut self,
         pull: &SymmetricPull<L, D>,
         length: Option<L::Real>,
         by_map: &Matrix<L, D>,
         by_covariance: &Matrix<L, D>,
     ) {
-        L::vectorize(inlined!(|| {
-            let decay = length.map(inlined!(|length| pull.decay(L::splat(length))));
-            let time: Matrix<L, D> = small::symmetric(inlined!(|i, j| match &decay {
-                Some(decay) => pull.time(decay, i, j),
-                None => pull.sum(i, j).value.pseudo_inverse(),
-            }));
-            let twice = small::from_fn(inlined!(|i, j| L::of(2.0) * pull.rate[At(i, j)] * time[At(i, j)]));
-            self.add(pull, (decay.as_ref(), &time), [by_map, by_covariance, &times(by_covariance, &twice)]);
-        }));
-    }
-
-    /// The derivatives by `sigma2` and by `alpha`.
-    #[cfg_attr(optimised, inline(always))]
-    pub(in crate::model::gaussian) fn finish(&self, pull: &SymmetricPull<L, D>) -> [Matrix<L, D>; 2] {
-        let gained = times(&self.rate, &pull.rate);
-        let by_alpha = small::from_fn(inlined!(|i, k| {
-            let (inverse, difference) = (self.inverse_gaps[At(i, k)], self.differences[At(i, k)]);
-            let divided = (difference + L::of(2.0) * gained[At(i, k)]) * inverse;
-            L::select(inverse.equals(L::zero()), self.derivatives[At(i, k)], divided)
-        }));
-        [
-            sandwich(&pull.basis, &self.rate),
-            times(&times(&pull.basis, &by_alpha), &small::transposed(&pull.basis)),
-        ]
+        let rotation = small::transposed(&pull.basis);
+        let (twice, mut gained) =
+            (small::scaled(&sandwich(&rotation, by_covariance), L::of(2.0)), small::zeros());
+        if let Some(length) = length {
+            let (decay, by_map) =
+                (pull.decay(L::splat(length)), times(&times(&rotation, by_map), &pull.basis));
+            let by_log_decay =
+                inlined!(|i: usize, k: usize| by_map[At(i, k)]
+                    * (L::of(0.5) * (decay.decays[i] + decay.decays[k])));
+            self.add(pull, &decay, by_log_decay, inlined!(|i, j| twice[At(i, j)]));
+            small::add(
+                &mut self.differences,
+                &small::from_fn(inlined!(|i, k| by_map[At(i, k)] * (decay.decays[i] - decay.decays[k]))),
+            );
+            gained = small::symmetric(inlined!(|i, j| -pull.gained(&decay, i, j)));
+        } else {
+            self.add_long_run(pull, &twice);
+            small::add(&mut gained, &small::scaled(&pull.settled(), -L::one()));
+        }
+        small::add(&mut self.differences, &times(&twice, &gained));
     }
 }
 
@@ -198,9 +246,7 @@ impl<'a, L: Lanes, const D: usize> PullGradient<'a, L, D> {
         L::vectorize(inlined!(|| match (transitions, &mut self.symmetric) {
             _ if length.is_some_and(|length| !(length > L::Real::zero())) => Some(()),
             (Transitions::Symmetric(pull), Some(sums)) => {
-                let rotation = small::transposed(&pull.basis);
-                let by_map = times(&times(&rotation, by_map), &pull.basis);
-                sums.add_plainly(pull, length, &by_map, &sandwich(&rotation, by_covariance));
+                sums.add_rotated(pull, length, by_map, by_covariance);
                 Some(())
             }
             (Transitions::General(pull), _) => {

@@ -226,8 +226,11 @@ impl<L: Lanes> ProcessParameter<L> {
             let integral = length + length * (length * (L::of(0.5) * self.value));
             return (L::one() + self.value * integral, integral);
         }
-        let (power, growth) = exp_and_growth(self.value * length);
-        (power, self.integral(growth, length))
+        // This test does not wait for the exponential.
+        let exponent = self.value * length;
+        let ((power, growth), is_flat) =
+            (exp_and_growth(exponent), exponent.abs().below(L::splat(L::Real::EPSILON)));
+        (power, L::select(is_flat, length, growth * self.inverse))
     }
 
     /// The derivative of that `integral` by the value.

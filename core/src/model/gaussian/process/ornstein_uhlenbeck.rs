@@ -5,6 +5,9 @@ use crate::math::{Lanes, exp_and_growth};
 use crate::model::Quantity;
 use crate::tree::Branch;
 
+/// After so many times 1 / `alpha`, what is left of the state is far below rounding.
+const FORGOTTEN: f64 = 100.0;
+
 pub(super) struct OrnsteinUhlenbeck;
 
 impl Process for OrnsteinUhlenbeck {
@@ -36,9 +39,10 @@ impl Process for OrnsteinUhlenbeck {
     ) -> Option<Fork<L>> {
         let (square, time) = alpha.times(-2.0).power_and_integral(length, false);
         // The series errs only as far as the state is forgotten. Once it is, the series must not overflow.
-        let excess = if level { L::select(square.equals(L::zero()), L::zero(), excess) } else { excess };
+        let is_forgotten = L::of(FORGOTTEN).below(alpha.value * length);
+        let excess = if level { L::select(is_forgotten, L::zero(), excess) } else { excess };
         let (excess_decay, integral) = alpha.times(-1.0).power_and_integral(excess, level);
-        let excess_time = square * integral * (L::of(0.5) * (L::one() + excess_decay));
+        let excess_time = square * (integral * (L::of(0.5) * (L::one() + excess_decay)));
         Some(Fork { time, decay: square.sqrt(), excess_time, excess_decay })
     }
 }

@@ -18,7 +18,7 @@ pub(in crate::model::gaussian) struct SymmetricPull<L: Lanes, const D: usize> {
     /// One eigenvector a column.
     pub(in crate::model::gaussian) basis: SMatrix<L, D, D>,
     /// `sigma2` in that basis.
-    pub(in crate::model::gaussian) rate: SMatrix<L, D, D>,
+    pub(super) rate: SMatrix<L, D, D>,
     /// One over the sum of each two strengths.
     inverses: SMatrix<L, D, D>,
 }
@@ -66,14 +66,20 @@ impl<L: Lanes, const D: usize> SymmetricPull<L, D> {
 
     /// The covariance between two eigenvectors that a branch gains at a rate of 1.
     #[cfg_attr(optimised, inline(always))]
-    pub(in crate::model::gaussian) fn time(&self, decay: &Decay<L, D>, i: usize, j: usize) -> L {
+    pub(super) fn time(&self, decay: &Decay<L, D>, i: usize, j: usize) -> L {
         self.sum(i, j).integral(decay.losses[i] + decay.losses[j] * decay.decays[i], decay.length)
+    }
+
+    /// The same at the rate `sigma2`.
+    #[cfg_attr(optimised, inline(always))]
+    pub(in crate::model::gaussian) fn gained(&self, decay: &Decay<L, D>, i: usize, j: usize) -> L {
+        self.rate[At(i, j)] * self.time(decay, i, j)
     }
 
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn transition(&self, length: L) -> Transition<L, D> {
         let decay = self.decay(length);
-        let gained = small::symmetric(inlined!(|i, j| self.rate[At(i, j)] * self.time(&decay, i, j)));
+        let gained = small::symmetric(inlined!(|i, j| self.gained(&decay, i, j)));
         let decayed: SMatrix<L, D, D> =
             small::from_fn(inlined!(|i, k| self.basis[At(i, k)] * decay.decays[k]));
         let map = Some(small::symmetric_product(&decayed, &self.basis));

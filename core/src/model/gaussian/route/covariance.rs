@@ -7,7 +7,7 @@ use core::cell::Cell;
 use nalgebra::{SMatrix, SVector};
 
 use super::Evaluation;
-use crate::bffg::covariance::{Coordinates, Fuse, Operand, Packed, WINDOW, packed_width};
+use crate::bffg::covariance::{Coordinates, Fuse, Operand, Packed, WINDOW, Workspace, packed_width};
 use crate::bffg::{Evidence, Trace};
 use crate::math::small::At;
 use crate::math::{Lanes, Product, Real, small};
@@ -23,9 +23,9 @@ const NOISE: usize = 1;
 const OBSERVATIONS: usize = 2;
 const SLOTS: usize = 4;
 
-/// The scratch for so many `slots`, and for what comes before them, if each takes `width` elements.
-pub(super) const fn scratch(slots: usize, width: usize) -> usize {
-    (SLOTS + slots) * width + WINDOW
+/// The scratch for so many `slots`, and for what comes before them, in `D` coordinates.
+pub(super) const fn scratch<const D: usize>(slots: usize) -> usize {
+    (SLOTS + slots) * packed_width(D) + WINDOW
 }
 
 /// The place of one side of a merge.
@@ -42,22 +42,23 @@ pub(super) struct Frame<L: Lanes, const D: usize> {
 }
 
 impl<L: Lanes, const D: usize> Frame<L, D> {
-    #[cfg_attr(optimised, inline(always))]
+    #[inline(never)]
     pub(super) fn new(&Evaluation { model, values, block, .. }: &Evaluation<'_, L>) -> Self {
-        let (mut frame, alpha, first) =
-            (Self { pull: None, rotation: None }, model.process_parameter(), block.first_column);
-        if cfg!(feature = "ou") && model.process.pulls() {
-            let pull = SymmetricPull::new(alpha.matrix(values, first), &model.rate().matrix(values, first));
-            if alpha.shape == Shape::Symmetric {
-                frame.rotation = Some(small::transposed(&pull.basis));
-            }
-            frame.pull = Some(pull);
+        let (alpha, first) = (model.process_parameter(), block.first_column);
+        if !(cfg!(feature = "ou") && model.process.pulls()) {
+            return Self { pull: None, rotation: None };
         }
-        frame
+        L::vectorize(inlined!(|| {
+            let pull = SymmetricPull::new(alpha.matrix(values, first), &model.rate().matrix(values, first));
+            Self {
+                rotation: (alpha.shape == Shape::Symmetric).then_some(small::transposed(&pull.basis)),
+                pull: Some(pull),
+            }
+        }))
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn vector(&self, vector: SVector<L, D>) -> SVector<L, D> {
+    pub(super) fn vector(&self, vector: SVector<L, D>) -> SVector<L, D> {
         match &self.rotation {
             Some(rotation) if cfg!(feature = "ou") => small::product(rotation, &vector),
             _ => vector,
@@ -65,7 +66,7 @@ impl<L: Lanes, const D: usize> Frame<L, D> {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn matrix(&self, matrix: SMatrix<L, D, D>) -> SMatrix<L, D, D> {
+    pub(super) fn matrix(&self, matrix: SMatrix<L, D, D>) -> SMatrix<L, D, D> {
         match &self.rotation {
             Some(rotation) if cfg!(feature = "ou") => small::sandwich(rotation, &matrix),
             _ => matrix,
@@ -73,7 +74,7 @@ impl<L: Lanes, const D: usize> Frame<L, D> {
     }
 }
 
-/// The log-likelihood, if the parameters are in their ranges. Under a pull, the trace ends with the root's values and slopes.
+/// The log-likelihood, if the parameters are in their ranges.
 #[inline(never)]
 pub(super) fn evaluate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize>(
     evaluation: Evaluation<'_, L>,
@@ -100,6 +101,7 @@ pub(super) fn evaluate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize>(
             present: [Coordinates(0); 256],
         };
         let (rate, has_slopes, mut evidence) = (filter.packed(RATE)?, frame.pull.is_some(), Evidence::new());
+        let workspace = &mut Workspace::new();
         pack::<L, D>(&model.rate().matrix(values, first), rate);
         pack(&frame.matrix(observation.covariance()), filter.packed(NOISE)?);
 
@@ -107,7 +109,7 @@ pub(super) fn evaluate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize>(
             let sides = &[filter.pull_back(left, 0, trace)?, filter.pull_back(right, 1, trace)?];
             let into = filter.packed(SLOTS + slot)?;
             *filter.present.get_mut(slot)? =
-                Fuse { sides, rate, has_slopes, into, evidence: &mut evidence, trace }.write()?;
+                Fuse { sides, rate, has_slopes, into, evidence: &mut evidence, workspace, trace }.write()?;
         }
         let top = filter.pull_back(block.plan.top(), 1, trace)?;
         if model.root_kind == RootKind::Flat {
@@ -116,14 +118,11 @@ pub(super) fn evaluate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize>(
         }
         let into = filter.root()?;
         let sides = &[Operand { present: top.present, values: into, covariance: into, time: L::zero() }, top];
-        Fuse { sides, rate, has_slopes, into, evidence: &mut evidence, trace }.write()?;
+        Fuse { sides, rate, has_slopes, into, evidence: &mut evidence, workspace, trace }.write()?;
         // The product is integrated to one over its slopes.
         let mut slopes = Product::new();
         for i in Coordinates(if has_slopes { top.present.0 } else { 0 }) {
             slopes.times(into.slope(i).get());
-        }
-        for i in 0..if has_slopes { D } else { 0 } {
-            trace.push(&[into.value(i).get(), into.slope(i).get()]);
         }
         Some(evidence.log_density() - slopes.ln())
     }))
@@ -133,7 +132,7 @@ pub(super) fn evaluate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize>(
 fn pack<L: Lanes, const D: usize>(matrix: &SMatrix<L, D, D>, into: Packed<'_, L>) {
     for i in 0..D {
         for j in 0..i + 1 {
-            into.lower(i, j).set(matrix[At(i, j)]);
+            into.pair(i, j).set(matrix[At(i, j)]);
         }
     }
 }
@@ -198,24 +197,44 @@ impl<'a, L: Lanes, E: EdgeParameters<L::Real>, const D: usize> Filter<'a, L, E, 
     /// Makes `side` the message of the next observation.
     #[cfg_attr(optimised, inline(always))]
     fn read(&mut self, side: &mut Operand<'a, L>) -> Option<()> {
-        let (row, mut residuals) = (self.rows.values()?, small::zeros::<L, D, 1>());
-        for i in 0..D {
-            if i < self.columns {
-                side.present.0 |= u8::from(!row.get(i)?.is_nan()) << i;
-                [residuals[i]] = self.observation.residuals(row, i, self.origin[i])?;
-            }
+        let (row, mut present) = (self.rows.values()?, 0);
+        let cells = row.get(..self.columns)?;
+        for (i, &cell) in cells.iter().enumerate().take(D) {
+            present |= u8::from(!cell.is_nan()) << i;
+            side.values.value(i).set(L::splat(cell));
         }
-        self.write_values(side.values, residuals);
+        side.present = Coordinates(present);
+        if self.frame.pull.is_some() || self.model.design() > 0 {
+            self.write_residuals(row, side.values)?;
+        }
         side.covariance = self.packed(NOISE)?;
         if let Some(errors) = self.rows.errors() {
-            let mut matrix = small::zeros::<L, D, D>();
-            for (i, &error) in errors.iter().enumerate().take(D) {
-                matrix[At(i, i)] = L::splat(error);
-            }
-            let matrix = self.frame.matrix(matrix);
-            add_noise::<L, D>(side, inlined!(|i, j| matrix[At(i, j)]));
+            self.add_errors(errors, side);
         }
         Some(())
+    }
+
+    #[inline(never)]
+    fn write_residuals(&self, row: &[L::Real], into: Packed<'_, L>) -> Option<()> {
+        L::vectorize(inlined!(|| {
+            let mut residuals = small::zeros::<L, D, 1>();
+            for i in 0..D {
+                if i < self.columns {
+                    [residuals[i]] = self.observation.residuals(row, i, self.origin[i])?;
+                }
+            }
+            self.write_values(into, residuals);
+            Some(())
+        }))
+    }
+
+    #[inline(never)]
+    fn add_errors(&self, errors: &[L::Real], side: &mut Operand<'_, L>) {
+        L::vectorize(inlined!(|| {
+            let error = inlined!(|i: usize, j| errors.get(i).filter(|_| i == j).copied().unwrap_or_default());
+            let matrix = self.frame.matrix(small::symmetric(inlined!(|i, j| L::splat(error(i, j)))));
+            add_noise::<L, D>(side, inlined!(|i, j| matrix[At(i, j)]));
+        }));
     }
 
     /// What is known of the root, as a message in the place of a left observation.
@@ -251,13 +270,13 @@ impl<'a, L: Lanes, E: EdgeParameters<L::Real>, const D: usize> Filter<'a, L, E, 
 fn add_noise<L: Lanes, const D: usize>(side: &mut Operand<'_, L>, element: impl Fn(usize, usize) -> L) {
     for i in 0..D {
         for j in 0..i + 1 {
-            side.values.lower(i, j).set(side.covariance.lower(i, j).get() + element(i, j));
+            side.values.pair(i, j).set(side.covariance.pair(i, j).get() + element(i, j));
         }
     }
     side.covariance = side.values;
 }
 
-/// Leaves the slopes at the foot of the branch on the trace, and its decays and losses.
+/// Leaves the message on the trace, with the slopes that it had before, and then the branch's decays and losses.
 #[inline(never)]
 fn pull_back_decay<L: Lanes, const D: usize>(
     pull: &SymmetricPull<L, D>,
@@ -268,14 +287,15 @@ fn pull_back_decay<L: Lanes, const D: usize>(
     L::vectorize(inlined!(|| {
         let (decay, values) = (pull.decay(L::splat(length)), side.values);
         let slopes: SVector<L, D> = small::from_fn(inlined!(|i, _| values.slope(i).get()));
-        add_noise::<L, D>(
-            side,
-            inlined!(|i, j| slopes[i] * slopes[j] * (pull.rate[At(i, j)] * pull.time(&decay, i, j))),
-        );
+        add_noise::<L, D>(side, inlined!(|i, j| slopes[i] * slopes[j] * pull.gained(&decay, i, j)));
+        if let Some(kept) = trace.extend(packed_width(D)) {
+            for (kept, cell) in kept.iter_mut().zip(values.cells()) {
+                *kept = cell.get();
+            }
+        }
         for i in 0..D {
             values.slope(i).set(slopes[i] * decay.decays[i]);
         }
-        trace.push(&slopes.data.0[0]);
         trace.push(&decay.decays.data.0[0]);
         trace.push(&decay.losses.data.0[0]);
     }));

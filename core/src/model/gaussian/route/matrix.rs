@@ -2,7 +2,6 @@
 
 use super::covariance::{self, Frame};
 use super::{Evaluation, square_root};
-use crate::bffg::covariance::packed_width;
 use crate::bffg::{Message, Trace};
 use crate::math::{Lanes, small};
 use crate::model::gaussian::TraitModel;
@@ -24,7 +23,7 @@ impl AtDimension for Scratch {
     type Output = usize;
 
     fn run<const D: usize>(self) -> usize {
-        covariance::scratch(self.0, packed_width(D)).max(self.0 * Message::<f32, D>::WIDTH)
+        covariance::scratch::<D>(self.0).max(self.0 * Message::<f32, D>::WIDTH)
     }
 }
 

@@ -88,7 +88,7 @@ impl Route {
 
     /// The scratch of an evaluation, or `None` if this build cannot make one.
     pub(super) fn scratch(self, model: &TraitModel, slots: usize) -> Option<usize> {
-        let scalar = slots * if model.process.forks() { heights::SLOT } else { scalar::SLOT };
+        let scalar = if model.process.forks() { heights::scratch(slots) } else { slots * scalar::SLOT };
         let matrix = at_dimension(model.columns.into(), matrix::Scratch(slots));
         match self {
             Self::Contrasts => contrasts::scratch(model).filter(|_| self.reduces()),

@@ -6,7 +6,8 @@ use nalgebra::{SMatrix, SVector};
 
 use super::{Differentiation, Extent, GradientRoom};
 use crate::bffg::Trace;
-use crate::bffg::covariance::{Adjoint, Coordinates, Packed, Split, fuse_trace, packed_width};
+use crate::bffg::covariance::{Coordinates, Packed, Split, Workspace, fuse_trace, packed_width};
+use crate::math::slices::at;
 use crate::math::small::{self, At};
 use crate::math::{Lanes, Real};
 use crate::model::gaussian::data::Rows;
@@ -16,19 +17,11 @@ use crate::model::gaussian::route::covariance::{self, Frame, place};
 use crate::model::gaussian::{RootKind, TraitModel};
 use crate::tree::{Branch, EdgeParameters, Side};
 
-/// The elements of an [`Adjoint`].
-#[cfg_attr(optimised, inline(always))]
-fn width<const D: usize>(pulls: bool) -> usize {
-    packed_width(D) + if pulls { D * D } else { 0 }
-}
-
+/// The derivatives of the way down take the places of the messages of the way up.
 pub(super) fn room<const D: usize>(model: &TraitModel, extent: Extent) -> Option<GradientRoom> {
     let pulls = model.process.pulls();
-    let trace = extent.trace(fuse_trace(model.columns.into(), pulls), if pulls { 3 * D } else { 0 })?;
-    Some(GradientRoom {
-        trace: trace.checked_add(2 * D)?,
-        work: covariance::scratch(extent.slots, width::<D>(pulls)),
-    })
+    let piece = if pulls { packed_width(D) + 2 * D } else { 0 };
+    Some(GradientRoom { trace: extent.trace(fuse_trace(model.columns.into(), pulls), piece)?, work: 0 })
 }
 
 #[inline(never)]
@@ -47,6 +40,7 @@ pub(super) fn differentiate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize
             frame,
             gradient,
             cells,
+            workspace: Workspace::new(),
             rows: block.rows,
             by_rate: small::zeros(),
             by_noise: small::zeros(),
@@ -71,8 +65,9 @@ struct Descent<'a, L: Lanes, const D: usize> {
     pull: Option<(&'a SymmetricPull<L, D>, SymmetricGradient<L, D>)>,
     gradient: &'a mut [L],
     cells: &'a [Cell<L>],
+    workspace: Workspace<L>,
     rows: Rows<'a, L::Real>,
-    /// The lower triangles of twice the derivatives, in the frame.
+    /// The upper triangles of twice the derivatives, in the frame.
     by_rate: SMatrix<L, D, D>,
     by_noise: SMatrix<L, D, D>,
     /// The sum of those by all values that are measured from `theta`.
@@ -81,65 +76,59 @@ struct Descent<'a, L: Lanes, const D: usize> {
 
 impl<'a, L: Lanes, const D: usize> Descent<'a, L, D> {
     #[cfg_attr(optimised, inline(always))]
-    fn adjoint(&self, place: usize) -> Option<Adjoint<'a, L>> {
-        let start = place * width::<D>(self.pull.is_some());
-        Some(Adjoint {
-            packed: Packed::new(self.cells, start)?,
-            map: Packed::new(self.cells, start + packed_width(D))?,
-        })
+    fn packed(&self, place: usize) -> Option<Packed<'a, L>> {
+        Packed::new(self.cells, place * packed_width(D))
     }
 
     #[cfg_attr(optimised, inline(always))]
     fn split(
-        &self,
+        &mut self,
         fused: usize,
         [left, right]: [usize; 2],
         trace: &mut Trace<'_, L>,
     ) -> Option<[Coordinates; 2]> {
-        let (sides, stride) =
-            (&[self.adjoint(left)?, self.adjoint(right)?], if self.pull.is_some() { D } else { 0 });
-        Split { fused: self.adjoint(fused)?, sides, stride, trace }.write()
+        let (fused, sides) = (self.packed(fused)?, [self.packed(left)?, self.packed(right)?]);
+        Split { fused, sides, has_slopes: self.pull.is_some(), workspace: &mut self.workspace, trace }.write()
     }
 
-    /// Writes the adjoint of the message that reaches the root, and returns its coordinates.
+    /// Writes the derivatives by the message that reaches the root, and returns its coordinates.
     #[cfg_attr(optimised, inline(always))]
     fn root(&mut self, trace: &mut Trace<'_, L>) -> Option<Coordinates> {
-        let Evaluation { model, block, .. } = self.evaluation;
-        let (root, top) = (place(None, 0), place(block.plan.top().slot, 1));
-        let fused = self.adjoint(top)?;
-        for index in 0..width::<D>(self.pull.is_some()) {
-            self.cells.get(top * width::<D>(self.pull.is_some()) + index)?.set(L::zero());
+        let Evaluation { model, block, values, .. } = self.evaluation;
+        let (root, top, first) = (place(None, 0), place(block.plan.top().slot, 1), block.first_column);
+        for cell in self.packed(top)?.cells().iter().take(packed_width(D)) {
+            cell.set(L::zero());
         }
         if model.root_kind == RootKind::Flat {
             return Some(Coordinates(trace.pop::<1>()?[0].lane(0).to_count() as u8));
         }
-        if self.pull.is_some() {
-            for i in (0..D).rev() {
-                let [value, slope] = trace.pop()?;
-                fused.packed.slope(i).set(value / slope);
-                fused.map.element(i * D + i).set(-L::one() / slope);
-            }
-        }
-        let ([present, _], of_root) = (self.split(top, [root, top], trace)?, self.adjoint(root)?.packed);
+        let ([present, _], of_root) = (self.split(top, [root, top], trace)?, self.packed(root)?);
         match &mut self.pull {
             Some((pull, sums)) if model.root_kind == RootKind::Stationary => {
-                sums.add_plainly(
-                    pull,
-                    None,
-                    &small::zeros(),
-                    &small::scaled(&matrix(of_root, present), L::of(0.5)),
-                );
+                sums.add_long_run(pull, &matrix(of_root, present))
             }
-            _ => {
+            pull => {
                 self.by_values = vector(of_root, present);
-                let by_root = self.to_traits(self.by_values);
-                model.root().add_vector(self.gradient, block.first_column, &by_root);
+                if let Some((_, sums)) = pull {
+                    let distance = small::difference(
+                        &model.root().vector(values, first),
+                        &model.theta().vector(values, first),
+                    );
+                    small::add_outer(
+                        &mut sums.differences,
+                        L::one(),
+                        &self.by_values,
+                        &self.frame.vector(distance),
+                    );
+                }
+                let by_root = self.in_traits(self.by_values);
+                model.root().add_vector(self.gradient, first, &by_root);
             }
         }
         Some(present)
     }
 
-    /// Takes the adjoint of one side from the top of its branch to its foot.
+    /// Adds the derivatives along the branch of one side, and by its observation if it is one.
     #[cfg_attr(optimised, inline(always))]
     fn descend<E: EdgeParameters<L::Real>>(
         &mut self,
@@ -148,33 +137,100 @@ impl<'a, L: Lanes, const D: usize> Descent<'a, L, D> {
         present: Coordinates,
         trace: &mut Trace<'_, L>,
     ) -> Option<()> {
-        let (own, model) = (self.adjoint(place(slot, which))?, self.evaluation.model);
-        if let Some((pull, sums)) = &mut self.pull {
-            descend_decay(pull, sums, (own, present), branch.length, trace)?;
+        let (own, model) = (self.packed(place(slot, which))?, self.evaluation.model);
+        if self.pull.is_some() {
+            self.decay((own, present), branch.length, slot.is_none(), trace)?;
         } else if E::VARY || model.process.parameter().is_some() {
             trace.descend::<E>(
                 branch,
-                inlined!(|_: &mut Trace<'_, L>, regime, piece| self.piece(
-                    (own.packed, present),
-                    regime,
-                    piece
-                )),
+                inlined!(|_: &mut Trace<'_, L>, regime, piece| self.piece((own, present), regime, piece)),
             )?;
-        } else if branch.length > L::Real::zero() {
-            add_lower(&mut self.by_rate, L::splat(branch.length), own.packed, present);
         }
-        if slot.is_none() {
-            add_lower(&mut self.by_noise, L::one(), own.packed, present);
-            if self.pull.is_some() || model.design() > 0 {
-                let by_values = vector(own.packed, present);
-                small::add(&mut self.by_values, &by_values);
-                if model.design() > 0 {
-                    let by_mean = small::scaled(&self.to_traits(by_values), -L::one());
-                    self.evaluation.add_regression(&mut self.rows, &by_mean, self.gradient)?;
+        let is_plain = !E::VARY && model.process.parameter().is_none();
+        let length = if is_plain { branch.length } else { L::Real::zero() };
+        if self.pull.is_none() && (slot.is_none() || length > L::Real::zero()) {
+            for i in present {
+                for j in present.through(i) {
+                    let (at, element) = (At(j % D, i % D), own.pair(i, j).get());
+                    self.by_rate[at] += L::splat(length) * element;
+                    if slot.is_none() {
+                        self.by_noise[at] += element;
+                    }
                 }
             }
         }
+        if slot.is_none() && model.design() > 0 {
+            self.regress(own, present)?;
+        }
         Some(())
+    }
+
+    #[inline(never)]
+    fn regress(&mut self, own: Packed<'_, L>, present: Coordinates) -> Option<()> {
+        L::vectorize(inlined!(|| {
+            let by_mean = small::scaled(&self.in_traits(vector(own, present)), -L::one());
+            self.evaluation.add_regression(&mut self.rows, &by_mean, self.gradient)
+        }))
+    }
+
+    /// Adds the derivatives along a branch under a pull.
+    ///
+    /// A change of basis of a message's values changes the likelihood only by its determinant. That gives
+    /// the derivatives by its slopes from those by its values and its covariance. Their differences
+    /// between the ends of all branches cancel, but at the observations and the root.
+    #[inline(never)]
+    fn decay(
+        &mut self,
+        (own, present): (Packed<'_, L>, Coordinates),
+        length: L::Real,
+        is_observation: bool,
+        trace: &mut Trace<'_, L>,
+    ) -> Option<()> {
+        let (pull, sums) = self.pull.as_mut()?;
+        L::vectorize(inlined!(|| {
+            let (losses, decays): ([L; D], [L; D]) = (trace.pop()?, trace.pop()?);
+            let decay = Decay {
+                length: L::splat(length),
+                decays: small::from_slice(&decays),
+                losses: small::from_slice(&losses),
+            };
+            let (kept, zero) = (trace.take(packed_width(D))?, L::zero());
+            let kept = inlined!(|i: usize, offset: usize| if present.has(i) {
+                at(kept, packed_width(i) + offset)
+            } else {
+                zero
+            });
+            let covariance: SMatrix<L, D, D> =
+                small::symmetric(inlined!(|i, j| if present.has(j) { kept(i, 2 + j) } else { zero }));
+            let values: SVector<L, D> = small::from_fn(inlined!(|i, _| kept(i, 0)));
+            let slopes: SVector<L, D> = small::from_fn(inlined!(|i, _| kept(i, 1)));
+            let (by_values, twice) = (vector::<L, D>(own, present), matrix::<L, D>(own, present));
+            let by_log_decay = inlined!(|i: usize, k: usize| {
+                let mut sum = by_values[i] * values[k];
+                for j in 0..D {
+                    sum += twice[At(j, i)] * covariance[At(j, k)];
+                }
+                if i == k {
+                    return if present.has(i) { -(L::one() + sum) } else { zero };
+                }
+                let (mean, slope) = (L::of(0.5) * (decays[i] + decays[k]), slopes[k] * decays[k]);
+                -sum * L::select(zero.below(slope), slopes[i] * mean / slope, zero)
+            });
+            let twice_in_state = inlined!(|i: usize, j: usize| slopes[i] * slopes[j] * twice[At(i, j)]);
+            sums.add(pull, &decay, by_log_decay, twice_in_state);
+            if is_observation {
+                small::add(&mut self.by_noise, &twice);
+                small::add(&mut self.by_values, &by_values);
+                small::add_outer(&mut sums.differences, L::one(), &by_values, &values);
+                // Without standard errors all have the same noise, which is then taken last.
+                if self.frame.rotation.is_some() && self.evaluation.block.rows.has_errors() {
+                    let noise =
+                        small::symmetric(inlined!(|i, j| covariance[At(i, j)] - pull.gained(&decay, i, j)));
+                    small::add(&mut sums.differences, &small::times(&twice, &noise));
+                }
+            }
+            Some(())
+        }))
     }
 
     /// Adds the derivatives along a piece without a pull.
@@ -194,7 +250,7 @@ impl<'a, L: Lanes, const D: usize> Descent<'a, L, D> {
             for i in present {
                 for j in present.through(i) {
                     if let Some(index) = rate.index(first + i, first + j) {
-                        let by_element = own.lower(i, j).get() * L::of(if i == j { 0.5 } else { 1.0 });
+                        let by_element = own.pair(i, j).get() * L::of(if i == j { 0.5 } else { 1.0 });
                         by_time += by_element * *values.get(index)?;
                         *gradient.get_mut(index)? += by_element * time;
                     }
@@ -206,7 +262,7 @@ impl<'a, L: Lanes, const D: usize> Descent<'a, L, D> {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn to_traits(&self, vector: SVector<L, D>) -> SVector<L, D> {
+    fn in_traits(&self, vector: SVector<L, D>) -> SVector<L, D> {
         match &self.pull {
             Some((pull, _)) if self.frame.rotation.is_some() => small::product(&pull.basis, &vector),
             _ => vector,
@@ -214,36 +270,25 @@ impl<'a, L: Lanes, const D: usize> Descent<'a, L, D> {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    fn finish(self) {
+    fn finish(&mut self) {
         let (model, first) = (self.evaluation.model, self.evaluation.block.first_column);
-        let whole = inlined!(|lower: &SMatrix<L, D, D>| small::symmetric(inlined!(
-            |i, j| L::of(0.5) * lower[At(j, i)]
+        let whole = inlined!(|upper: &SMatrix<L, D, D>| small::symmetric(inlined!(
+            |i, j| L::of(0.5) * upper[At(j, i)]
         )));
         let (mut by_rate, mut by_noise) = (whole(&self.by_rate), whole(&self.by_noise));
-        if let Some((pull, sums)) = &self.pull {
-            let (by_theta, by_alpha) =
-                (small::scaled(&self.to_traits(self.by_values), -L::one()), &mut small::zeros());
-            ([by_rate, *by_alpha], by_noise) = (sums.finish(pull), small::sandwich(&pull.basis, &by_noise));
+        let by_theta = small::scaled(&self.in_traits(self.by_values), -L::one());
+        if let Some((pull, sums)) = &mut self.pull {
+            if !self.evaluation.block.rows.has_errors() {
+                let noise = self.frame.matrix(self.evaluation.observation().covariance());
+                small::add(&mut sums.differences, &small::times(&self.by_noise, &noise));
+            }
+            let [own, by_alpha] = sums.finish(pull);
+            (by_rate, by_noise) = (own, small::sandwich(&pull.basis, &by_noise));
             model.theta().add_vector(self.gradient, first, &by_theta);
-            model.process_parameter().add_matrix(self.gradient, first, by_alpha);
+            model.process_parameter().add_matrix(self.gradient, first, &by_alpha);
         }
         model.rate().add_matrix(self.gradient, first, &by_rate);
         model.noise().add_matrix(self.gradient, first, &by_noise);
-    }
-}
-
-/// Adds a multiple of the matrix of `packed`, whose rows become columns.
-#[cfg_attr(optimised, inline(always))]
-fn add_lower<L: Lanes, const D: usize>(
-    sum: &mut SMatrix<L, D, D>,
-    factor: L,
-    packed: Packed<'_, L>,
-    present: Coordinates,
-) {
-    for i in present {
-        for j in present.through(i) {
-            sum[At(j % D, i % D)] += factor * packed.lower(i, j).get();
-        }
     }
 }
 
@@ -257,51 +302,8 @@ fn vector<L: Lanes, const D: usize>(packed: Packed<'_, L>, present: Coordinates)
 #[cfg_attr(optimised, inline(always))]
 fn matrix<L: Lanes, const D: usize>(packed: Packed<'_, L>, present: Coordinates) -> SMatrix<L, D, D> {
     small::symmetric(inlined!(|i, j| if present.has(i) && present.has(j) {
-        packed.lower(i, j).get()
+        packed.pair(i, j).get()
     } else {
         L::zero()
-    }))
-}
-
-/// Adds the derivatives along a branch under a pull, and takes the map's adjoint and the mean to its foot.
-#[inline(never)]
-fn descend_decay<L: Lanes, const D: usize>(
-    pull: &SymmetricPull<L, D>,
-    sums: &mut SymmetricGradient<L, D>,
-    (own, present): (Adjoint<'_, L>, Coordinates),
-    length: L::Real,
-    trace: &mut Trace<'_, L>,
-) -> Option<()> {
-    L::vectorize(inlined!(|| {
-        let (losses, decays, slopes): ([L; D], [L; D], [L; D]) = (trace.pop()?, trace.pop()?, trace.pop()?);
-        let decay = Decay {
-            length: L::splat(length),
-            decays: small::from_slice(&decays),
-            losses: small::from_slice(&losses),
-        };
-        let times = small::symmetric(inlined!(|i, j| pull.time(&decay, i, j)));
-        let slopes: SVector<L, D> =
-            small::from_fn(inlined!(|i, _| if present.has(i) { slopes[i] } else { L::zero() }));
-        // The covariance of the branch's noise in the values with that in the state.
-        let shared: SMatrix<L, D, D> =
-            small::from_fn(inlined!(|j, k| slopes[j] * (pull.rate[At(j, k)] * times[At(j, k)])));
-        let (by_values, twice) = (vector::<L, D>(own.packed, present), matrix::<L, D>(own.packed, present));
-        let passed = small::product(&twice, &shared);
-        let (mut by_map, mut inherited) = (small::zeros(), small::zeros());
-        for k in 0..D {
-            let mut mean = decays[k] * own.packed.slope(k).get();
-            for i in 0..D {
-                let cell = own.map.element(k * D + i);
-                let at_top = if present.has(i) && present.has(k) { cell.get() } else { L::zero() };
-                cell.set(at_top * decays[k] + passed[At(i, k)]);
-                (by_map[At(i, k)], inherited[At(i, k)]) = (slopes[i] * at_top, slopes[i] * passed[At(i, k)]);
-                mean -= shared[At(i, k)] * by_values[i];
-            }
-            own.packed.slope(k).set(mean);
-        }
-        let by_covariance =
-            small::symmetric(inlined!(|i, j| L::of(0.5) * slopes[i] * slopes[j] * twice[At(i, j)]));
-        sums.add(pull, (Some(&decay), &times), [&by_map, &by_covariance, &inherited]);
-        Some(())
     }))
 }
