@@ -1,7 +1,7 @@
 //! From the gradient of a likelihood by its values to that of the posterior by its coordinates.
 
 use super::parameter::Role;
-use super::{Parameter, Parameters, Target};
+use super::{Coordinates, Parameter, Parameters, Target};
 use crate::Arena;
 use crate::math::Real;
 use crate::math::slices::{at, copy, part, part_mut, put};
@@ -27,8 +27,9 @@ impl<T: Real> Parameters<'_, T> {
         let (values, by_values, sheared, scratch, kept) =
             (values?, by_values?, sheared?, scratch?, arena.rest());
         copy(sheared, point);
-        let log_prior = self.shear(sheared)
-            + Self { shears: &[], ..*self }.constrain_apart(sheared, values, kept, stride);
+        let log_prior = self.coordinates.apply(sheared)
+            + Self { coordinates: Coordinates::default(), ..*self }
+                .constrain_apart(sheared, values, kept, stride);
         if !log_prior.is_finite() {
             return Some(-T::INFINITY);
         }
@@ -72,10 +73,7 @@ impl<T: Real> Parameters<'_, T> {
                 *derivative = *derivative * slope + of_log_slope;
             }
         }
-        for shear in self.shears.iter().rev() {
-            shear.pull_back(sheared, gradient);
-            shear.undo(sheared);
-        }
+        self.coordinates.pull_back(point, sheared, gradient);
         Some((log_prior + log_likelihood).or_impossible())
     }
 }

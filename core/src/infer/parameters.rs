@@ -1,7 +1,7 @@
 //! All the numbers of a model, and their map from unconstrained coordinates.
 
 use super::parameter::Role;
-use super::{Covariance, Parameter, Shear};
+use super::{Coordinates, Covariance, Parameter, Shear};
 use crate::math::Real;
 use crate::math::slices::{at, copy, part, put};
 use crate::{Error, Result};
@@ -26,7 +26,7 @@ pub struct Parameters<'a, T: Real> {
     pub(crate) elements: &'a [Parameter<T>],
     pub(crate) covariances: &'a [Covariance<T>],
     pub(crate) scales: &'a [T],
-    pub(crate) shears: &'a [Shear<T>],
+    pub(crate) coordinates: Coordinates<'a, T>,
     pub(super) free: usize,
 }
 
@@ -75,21 +75,22 @@ impl<'a, T: Real> Parameters<'a, T> {
             }
         }
         let free = elements.iter().filter(|element| element.is_free()).count();
-        Ok(Self { elements, covariances, scales, shears: &[], free })
+        Ok(Self { elements, covariances, scales, coordinates: Coordinates::default(), free })
     }
 
     /// The same, with `shears` applied to each point in turn before anything else.
     pub fn with_shears(self, shears: &'a [Shear<T>]) -> Result<Self> {
+        self.with_coordinates(Coordinates { shears, ..self.coordinates })
+    }
+
+    /// The same, for chains that move on other `coordinates`. They need the feature `shears`.
+    pub fn with_coordinates(self, coordinates: Coordinates<'a, T>) -> Result<Self> {
         if !cfg!(feature = "shears") {
-            return if shears.is_empty() { Ok(self) } else { Err(Error::Unsupported) };
+            return if coordinates.is_empty() { Ok(self) } else { Err(Error::Unsupported) };
         }
-        match shears
-            .iter()
-            .find(|shear| !shear.is_sound() || usize::from(shear.target.max(shear.source)) >= self.free)
-        {
-            Some(shear) => Err(Error::Tie { parameter: shear.target.into() }),
-            None => Ok(Self { shears, ..self }),
-        }
+        coordinates
+            .stray(self.free)
+            .map_or(Ok(Self { coordinates, ..self }), |parameter| Err(Error::Tie { parameter }))
     }
 
     /// Every parameter.
@@ -127,7 +128,7 @@ impl<'a, T: Real> Parameters<'a, T> {
         let mut point = point;
         if let Some(sheared) = scratch.get_mut(..self.free).filter(|_| self.is_sheared()) {
             copy(sheared, point);
-            log_prior = self.shear(sheared);
+            log_prior = self.coordinates.apply(sheared);
             point = sheared;
         }
         let mut coordinates = point.iter().copied();
@@ -172,11 +173,6 @@ impl<'a, T: Real> Parameters<'a, T> {
         log_prior.or_impossible()
     }
 
-    /// Applies the shears, and returns the logarithm of their Jacobian.
-    pub(super) fn shear(&self, point: &mut [T]) -> T {
-        self.shears.iter().fold(T::zero(), |sum, shear| sum + shear.apply(point))
-    }
-
     /// The free ones among `values`, in order.
     pub fn free_values(&self, values: &[T]) -> impl Iterator<Item = T> {
         self.elements.iter().zip(values).filter(|(element, _)| element.is_free()).map(|(_, &value)| value)
@@ -202,12 +198,12 @@ impl<'a, T: Real> Parameters<'a, T> {
         for (coordinate, (element, &value)) in point.iter_mut().zip(free) {
             *coordinate = element.unconstrain(value - element.floor(values));
         }
-        self.shears.iter().rev().for_each(|shear| shear.undo(point));
+        self.coordinates.undo(point);
     }
 
-    /// Whether it has shears.
+    /// Whether its [`Coordinates`] change anything.
     pub fn is_sheared(&self) -> bool {
-        cfg!(feature = "shears") && !self.shears.is_empty()
+        cfg!(feature = "shears") && !self.coordinates.is_empty()
     }
 
     pub(super) fn copy_ties(&self, values: &mut [T]) {

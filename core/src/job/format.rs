@@ -1,19 +1,19 @@
 //! A job as bytes.
 //!
 //! A header is followed by the sections of the settings and the parameters, and then by those that
-//! the model's family writes.
+//! the model's family writes. Version 1 ends there, and version 2 adds the warps and the mixtures.
 
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use super::{Digest, Job};
-use crate::infer::Parameters;
+use crate::infer::{Coordinates, Parameters};
 use crate::math::Real;
 use crate::model::Model;
 use crate::wire::{Pair, Reader, Writer};
 use crate::{Error, Result};
 
 /// The version of the format that this release writes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const MAGIC: [u8; 4] = *b"RWJB";
 const _: () = assert!(cfg!(target_endian = "little"), "jobs and digests are little-endian");
@@ -54,7 +54,7 @@ impl<'a, T: Real> Job<'a, T> {
         if header.magic != MAGIC {
             return Err(Error::CorruptJob);
         }
-        if header.version != VERSION {
+        if !(1..=VERSION).contains(&{ header.version }) {
             return Err(Error::JobVersion { found: header.version });
         }
         let mut sections = Reader(rest.get(..header.length as usize).ok_or(Error::CorruptJob)?);
@@ -67,23 +67,30 @@ impl<'a, T: Real> Job<'a, T> {
             return Err(Error::Unsupported);
         }
         let Pair(settings, tag) = sections.one()?;
+        let parameters = Parameters::with_covariances(sections.next()?, sections.next()?, sections.next()?)?;
+        let mut coordinates = Coordinates { shears: sections.next()?, ..Coordinates::default() };
+        let (centre, spread, steps) = (sections.next()?, sections.next()?, sections.next()?);
+        let model = Model::read(tag, &mut sections)?;
+        if header.version > 1 {
+            (coordinates.warps, coordinates.mixtures) = (sections.next()?, sections.next()?);
+        }
         Ok(Self {
             settings,
-            parameters: Parameters::with_covariances(sections.next()?, sections.next()?, sections.next()?)?
-                .with_shears(sections.next()?)?,
-            centre: sections.next()?,
-            spread: sections.next()?,
-            steps: sections.next()?,
-            model: Model::read(tag, &mut sections)?,
+            parameters: parameters.with_coordinates(coordinates)?,
+            centre,
+            spread,
+            steps,
+            model,
         })
     }
 
     fn write_sections(&self, write: &mut dyn FnMut(&[u8])) {
         let Self { settings, parameters, centre, spread, steps, model } = *self;
-        let (Parameters { elements, covariances, scales, shears, .. }, writer) =
+        let (Parameters { elements, covariances, scales, coordinates, .. }, writer) =
             (parameters, &mut Writer(write));
         writer.section(&[Pair(settings, model.tag())]);
-        writer.section(elements).section(covariances).section(scales).section(shears);
+        writer.section(elements).section(covariances).section(scales).section(coordinates.shears);
         model.write(writer.section(centre).section(spread).section(steps));
+        writer.section(coordinates.warps).section(coordinates.mixtures);
     }
 }

@@ -28,7 +28,7 @@ impl Target<f64> for Linear {
     }
 }
 
-fn check(parameters: Parameters<'_, f64>, name: &str) -> Result<()> {
+pub(crate) fn check(parameters: Parameters<'_, f64>, name: &str) -> Result<()> {
     let mut checked = 0;
     for seed in 0..40 {
         let (mut dice, mut storage) =
@@ -72,11 +72,8 @@ fn every_prior_bound_tie_and_shear_has_its_gradient() -> Result<()> {
         |target, source, slope, bend| Shear { target, source, slope, offset: 0.3, factor: -0.6, bend };
     check(Parameters::new(&list)?, "plain")?;
     check(
-        Parameters::new(&list)?.with_shears(&[
-            shear(0, 1, 1.0, Bend::Sum),
-            shear(1, 4, -1.0, Bend::Decay),
-            Shear::sinh(4, 0.3, 3.0),
-        ])?,
+        Parameters::new(&list)?
+            .with_shears(&[shear(0, 1, 1.0, Bend::Sum), shear(1, 4, -1.0, Bend::Decay)])?,
         "sheared",
     )
 }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod character;
+mod coordinates;
 mod definitions;
 mod dense;
 mod fit;

@@ -106,7 +106,7 @@ fn a_one_parameter_walk_moves_one_coordinate_a_step() {
 
 #[test]
 fn the_default_samples_many_skewed_coordinates() {
-    let draws = Plan::of(20_000).run(&mut FnTarget::new(30, skewed), None);
+    let draws = Plan { thin: 20, ..Plan::of(20_000) }.run(&mut FnTarget::new(30, skewed), None);
     let euler = 0.577_215_664_9;
     assert_close(mean(&draws, |x| x.iter().sum::<f64>() / 30.0), -euler, 0.02, "mean");
     assert_close(

@@ -1,4 +1,4 @@
-//! A job of format 1 for each family, as `rootward sample --save-job` wrote it.
+//! A job of format 1 for each family, and one with all that format 2 adds, as `rootward sample --save-job` wrote it.
 
 use rootward_core::infer::{FnTarget, Posterior, Target, Vectorized};
 use rootward_core::job::{Digest, Job};
@@ -8,7 +8,7 @@ use zerocopy::IntoBytes;
 
 use crate::job::run_changed;
 
-const JOBS: [(&str, &[u8]); 7] = [
+const JOBS: [(&str, &[u8]); 8] = [
     ("traits", include_bytes!("jobs/traits.job")),
     ("spectrum", include_bytes!("jobs/spectrum.job")),
     ("tracks", include_bytes!("jobs/tracks.job")),
@@ -16,6 +16,7 @@ const JOBS: [(&str, &[u8]); 7] = [
     ("guided", include_bytes!("jobs/guided.job")),
     ("formulas", include_bytes!("jobs/formulas.job")),
     ("landmarks", include_bytes!("jobs/landmarks.job")),
+    ("mixture", include_bytes!("jobs/mixture.job")),
 ];
 
 fn aligned(bytes: &[u8]) -> Vec<u64> {
@@ -27,7 +28,8 @@ fn aligned(bytes: &[u8]) -> Vec<u64> {
 fn check<T: Real>(bytes: &[u8]) -> Result<Digest> {
     let (job, mut again) = (Job::<T>::decode(bytes)?, Vec::new());
     job.encode(&mut |piece| again.extend_from_slice(piece))?;
-    assert_eq!(again, bytes);
+    // After the header. Format 1 lacks the last two sections, which are then empty.
+    assert_eq!(again[24..], [&bytes[24..], &[0; 16][..if bytes[4] == 1 { 16 } else { 0 }]].concat());
     let (mut storage, mut draws) = (vec![T::NAN; job.room()], 0);
     job.run(&mut storage, &mut |_, draw| draws += u32::from(draw.is_some()))?;
     assert_eq!(draws, 20);

@@ -15,6 +15,6 @@ mod values;
 pub(crate) use lookup::Declared;
 pub(crate) use priors::JUMP_PRIOR_MEAN;
 pub(crate) use rates::state_labels;
-pub(crate) use space::{Free, Space};
+pub(crate) use space::Space;
 pub(crate) use syntax::Requests;
 pub(crate) use table::ParameterTable;

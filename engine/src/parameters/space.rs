@@ -1,6 +1,6 @@
 //! The parameters as a sampler sees them.
 
-use rootward_core::infer::{Covariance, Parameter, Parameters, Prior, Shear};
+use rootward_core::infer::{Coordinates, Covariance, MixtureMean, Parameter, Parameters, Prior, Shear, Warp};
 use rootward_core::math::Real;
 use rootward_core::model::{Declaration, Quantity, Shape};
 
@@ -20,7 +20,9 @@ pub(crate) struct Space<T: Real> {
     elements: Vec<Parameter<T>>,
     covariances: Vec<Covariance<T>>,
     scales: Vec<T>,
+    warps: Vec<Warp<T>>,
     shears: Vec<Shear<T>>,
+    mixtures: Vec<MixtureMean>,
     pub(crate) centre: Vec<T>,
     pub(crate) spread: Vec<T>,
     /// The free parameters, in the order in which results list them.
@@ -54,15 +56,26 @@ impl Free {
 
 impl<T: Real> Space<T> {
     pub(crate) fn parameters(&self) -> rootward_core::Result<Parameters<'_, T>> {
+        let coordinates = Coordinates { warps: &self.warps, shears: &self.shears, mixtures: &self.mixtures };
         Parameters::with_covariances(&self.elements, &self.covariances, &self.scales)?
-            .with_shears(&self.shears)
+            .with_coordinates(coordinates)
     }
 
     /// The place in a point of the parameter at `index`, if its coordinate is the logarithm of its size.
     pub(crate) fn logarithm(&self, index: usize) -> Option<usize> {
         let one_sided =
             [(T::zero(), T::INFINITY), (-T::INFINITY, T::zero())].contains(&self.elements[index].bounds());
-        self.free.iter().find(|free| free.index == index && one_sided).map(|free| free.place)
+        self.place(index).filter(|_| one_sided)
+    }
+
+    /// The place in a point of the parameter at `index`, if it is free.
+    pub(crate) fn place(&self, index: usize) -> Option<usize> {
+        self.free.iter().find(|free| free.index == index).map(|free| free.place)
+    }
+
+    /// Whether the parameter at `index` is kept above the one at `source`.
+    pub(crate) fn is_above(&self, index: usize, source: usize) -> bool {
+        self.elements[index] == self.elements[index].above(source as u32)
     }
 
     /// Whether the parameter at `index` has a bound.
@@ -74,6 +87,18 @@ impl<T: Real> Space<T> {
     pub(crate) fn shear(&mut self, shears: Vec<Shear<T>>) {
         shears.iter().rev().for_each(|shear| shear.undo(&mut self.centre));
         self.shears.splice(..0, shears);
+    }
+
+    /// Likewise. It must come before any shear.
+    pub(crate) fn mix(&mut self, mixture: MixtureMean) {
+        mixture.undo(&mut self.centre);
+        self.mixtures.insert(0, mixture);
+    }
+
+    /// Likewise. It must come after all shears.
+    pub(crate) fn warp(&mut self, warp: Warp<T>) {
+        warp.undo(&mut self.centre);
+        self.warps.push(warp);
     }
 
     /// A draw as results list it, in the user's units.

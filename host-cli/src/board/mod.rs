@@ -14,7 +14,7 @@ use build::{Build, Source};
 use catalogue::Board;
 use clap::{Arg, ArgMatches, value_parser};
 use image::Firmware;
-use rootward_core::job::{Digest, Job};
+use rootward_core::job::{Digest, Job, Moves};
 use rootward_engine::{AnyJob, Device};
 
 use crate::options::option;
@@ -112,7 +112,12 @@ impl Deployment {
         match [flash, ram].into_iter().find(|(_, needed, available)| needed > available) {
             Some((memory, needed, available)) => Err(Error::input(
                 format_args!("the job needs {needed} bytes of {memory}, and {name} has {available} for it"),
-                "Use --precision f32, less data, fewer Euler steps, or a larger board.",
+                match job.settings.moves {
+                    Moves::Nuts => {
+                        "Use --sampler independent, --precision f32, less data, or a larger board."
+                    }
+                    _ => "Use --precision f32, less data, fewer Euler steps, or a larger board.",
+                },
             )),
             None => Ok(()),
         }

@@ -31,21 +31,31 @@ fn a_run_is_replayed_on_any_machine() {
 fn nuts_takes_over_only_where_independent_proposals_fit_badly() {
     let desk = desk!();
     assert!(desk.json("sample @anole --columns SVL --model ou --noise isotropic")["divergences"].is_null());
-    // The noises are tied closely to each other, but not once they are near 0.
-    desk.text(
-        "simulate --frames 20 --track-count 20 --exposure 0 --fix gamma=1 --fix alpha=0.6 --fix noise=0.02 --out .",
-        0,
-    );
-    let job = "sample --tracks tracks.csv --exposure 0";
-    let (chosen, kept) = (desk.json(job), desk.json(&format!("{job} --sampler independent --ess 400")));
+    // The second population is either empty or like the first.
+    desk.text("simulate --frames 15 --track-count 10 --exposure 0 --model brownian --fix gamma=1 --fix noise=0.1 --out .", 0);
+    let job = "sample --tracks tracks.csv --exposure 0 --populations 2 --ess 400";
+    let chosen = desk.json(job);
     assert_eq!(chosen, desk.json(&format!("{job} --sampler nuts")));
-    for (name, own) in chosen["parameters"].as_object().unwrap() {
-        let other = &kept["parameters"][name];
-        assert_near(
-            &own["mean"],
-            number(&other["mean"]),
-            4.0 * (number(&own["mcse"]) + number(&other["mcse"])),
-        );
-    }
     desk.refuses(&format!("sample {SINE} --sampler nuts"), &["no gradient", "--sampler"]);
+}
+
+#[test]
+fn a_mixture_has_the_posterior_that_a_walk_finds_on_plain_coordinates() {
+    let (desk, model) = (desk!(), "--exposure 0 --model brownian --populations 2 --noise isotropic");
+    let truth = "--fix gamma=[0.5,2] --fix share=0.4 --fix noise=0.02";
+    desk.text(&format!("simulate --frames 8 --track-count 10 {model} {truth} --out ."), 0);
+    let job = format!("sample --tracks tracks.csv {model} --prior gamma=lognormal(0,1)");
+    let plain =
+        desk.json(&format!("{job} --walk single --step gamma=0.8 --step share=2 --step noise=3 --thin 8"));
+    for sampler in ["independent", "nuts"] {
+        for (name, own) in desk.json(&format!("{job} --sampler {sampler}"))["parameters"].as_object().unwrap()
+        {
+            let other = &plain["parameters"][name];
+            assert_near(
+                &own["mean"],
+                number(&other["mean"]),
+                3.0 * (number(&own["mcse"]) + number(&other["mcse"])),
+            );
+        }
+    }
 }

@@ -14,8 +14,8 @@ const MOST_KEPT: u64 = 1 << 31;
 const FEWEST_DRAWS: u32 = 250;
 /// Chains this long show their rate well enough to be given up for it.
 const TELLING_DRAWS: u32 = 4000;
-/// A trial ends at this bulk ESS, whatever its R-hat, or at so many draws a chain.
-const TRIAL: (u32, u32) = (100, 4000);
+/// An estimate of ESS below this says little, and draws that are worth this many give a rough idea.
+const ROUGH_ESS: u32 = 100;
 
 /// When a run ends.
 #[derive(Clone, Copy, Debug)]
@@ -25,8 +25,8 @@ pub(crate) struct Goal {
     pub(super) first_draws: u32,
     pub(super) most_draws: u32,
     pub(super) is_trial: bool,
-    /// Chains stop if they give fewer effective draws a step, since another kernel would do better.
-    pub(super) least_efficiency: f64,
+    /// For an effective draw, beyond which another kernel would do better.
+    pub(super) most_steps: Option<u32>,
 }
 
 impl Goal {
@@ -40,7 +40,7 @@ impl Goal {
                 first_draws: draws,
                 most_draws: draws,
                 is_trial: false,
-                least_efficiency: 0.0,
+                most_steps: None,
             },
             None => {
                 let share = ess.div_ceil(context.chains);
@@ -49,7 +49,7 @@ impl Goal {
                     first_draws: (share + share / 2).max(FEWEST_DRAWS),
                     most_draws: DRAW_CAP.max(100 * share).min(room),
                     is_trial: false,
-                    least_efficiency: 0.0,
+                    most_steps: None,
                 }
             }
         };
@@ -65,13 +65,13 @@ impl Goal {
         Ok(goal)
     }
 
-    /// A rough idea of the posterior.
+    /// A rough idea of the posterior, whatever its R-hat.
     pub(super) const TRIAL: Self = Self {
-        ess: TRIAL.0,
+        ess: ROUGH_ESS,
         first_draws: FEWEST_DRAWS,
-        most_draws: TRIAL.1,
+        most_draws: TELLING_DRAWS,
         is_trial: true,
-        least_efficiency: 0.0,
+        most_steps: None,
     };
 
     /// The same, with at least so many `draws` a chain if it is free to choose.
@@ -90,6 +90,11 @@ impl Goal {
     pub(super) fn is_out_of_reach(&self, draws: u32, summaries: &[Summary]) -> bool {
         let is_slow = f64::from(draws) * self.shortfall(summaries) > 4.0 * f64::from(self.most_draws);
         draws == self.most_draws || draws >= TELLING_DRAWS && is_slow
+    }
+
+    /// Whether so many `steps` have been too many for this `ess`.
+    pub(super) fn is_inefficient(&self, steps: f64, ess: f64) -> bool {
+        self.most_steps.is_some_and(|most| steps > f64::from(most) * ess.max(ROUGH_ESS.into()))
     }
 
     /// How many times as many effective draws are needed as there are.

@@ -13,9 +13,11 @@ use super::goal::Goal;
 use crate::error::{Error, Result};
 use crate::spec::{Sampler, Spec, Walk};
 
-/// The likelihoods for an effective draw of NUTS, where the choice is close: about ten gradients, each
-/// worth two or three likelihoods, in lanes that four chains half fill.
+/// The likelihoods for a draw of NUTS: about eight gradients, each worth three, in lanes that four
+/// chains half fill.
 const COST_OF_NUTS: u32 = 50;
+/// Its draws for an effective one, on a posterior that independent proposals fit badly.
+const AUTOCORRELATION_TIME: u32 = 4;
 /// About how often a climb to the mode measures the curvature.
 const HESSIANS: usize = 10;
 
@@ -60,7 +62,7 @@ pub(super) fn goal<T: Real>(goal: Goal, moves: Moves, spec: &Spec, model: &Model
     match moves {
         Moves::Nuts => goal.at_cost(COST_OF_NUTS),
         Moves::Adaptive if may_choose(spec, model) => {
-            Goal { least_efficiency: 1.0 / f64::from(COST_OF_NUTS), ..goal }
+            Goal { most_steps: Some(COST_OF_NUTS * AUTOCORRELATION_TIME), ..goal }
         }
         _ => goal,
     }

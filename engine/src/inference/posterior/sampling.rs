@@ -143,7 +143,7 @@ impl<T: Precision> Sampling<'_, T> {
                 let stop = match goal.is_met(&summaries, &watched, chains.len() * keep.snapshots[0] / 2) {
                     true => Some(Stop::Goal),
                     _ if running.timer.is_up(draws) && draws < wanted => Some(Stop::Time),
-                    _ if ess < goal.least_efficiency * steps => Some(Stop::Inefficient),
+                    _ if goal.is_inefficient(steps, ess) => Some(Stop::Inefficient),
                     _ => goal.is_out_of_reach(draws, &summaries).then_some(Stop::Cap),
                 };
                 if let Some(stop) = stop {

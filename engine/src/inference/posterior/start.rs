@@ -7,6 +7,8 @@ use crate::parameters::Space;
 
 /// An end of a 95% interval is this many standard deviations from its middle.
 const DEVIATE: f64 = 1.96;
+/// The share of the way from a bound to the other end where chains start: on a logarithm, about a [`DEVIATE`] short.
+const INSIDE: f64 = 0.125;
 
 /// Centres the starts on the estimate, and spreads them over twice its interval. Returns for each
 /// coordinate the standard deviation that the interval implies. A coordinate that has no interval
@@ -25,17 +27,18 @@ pub(super) fn from_fit<T: Precision>(space: &mut Space<T>, fitted: &Fitted) -> R
     let (best, mut starts) = (point(&fitted.values), vec![None; free]);
     for (free, (_, estimate)) in space.free.iter().zip(&fitted.parameters.0) {
         let ends = estimate.interval.iter().flat_map(|interval| &interval.ends);
-        let ends: Vec<f64> =
-            ends.map(|values| point(values)[free.place]).filter(|end| end.is_finite()).collect();
-        let reach = ends.iter().map(|end| (end - best[free.place]).abs()).sum::<f64>() / ends.len() as f64;
-        starts[free.place] = match ends[..] {
-            [_, ..] if reach.is_finite() && reach > 0.0 => Some((best[free.place], reach)),
-            // The estimate is on its bound, which is infinitely far away: start inside the one end.
-            [end] if best[free.place].is_infinite() => {
-                Some((end + DEVIATE * best[free.place].signum(), DEVIATE))
-            }
-            _ => None,
+        let at = |values: &[f64]| point(values)[free.place];
+        let ends: Vec<_> =
+            ends.map(|values| (values, at(values))).filter(|(_, end)| end.is_finite()).collect();
+        let middle = match ends[..] {
+            // The estimate is on its bound, which is infinitely far away.
+            [(end, _)] if best[free.place].is_infinite() => at(&Vec::from_iter(
+                fitted.values.iter().zip(end).map(|(own, end)| own + INSIDE * (end - own)),
+            )),
+            _ => best[free.place],
         };
+        let reach = ends.iter().map(|(_, end)| (end - middle).abs()).sum::<f64>() / ends.len() as f64;
+        starts[free.place] = (reach.is_finite() && reach > 0.0).then_some((middle, reach));
     }
     let apply = |((centre, spread), start): ((&mut T, &mut T), Option<(f64, f64)>)| {
         if let Some((middle, reach)) = start {

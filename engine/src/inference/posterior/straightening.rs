@@ -1,17 +1,20 @@
 //! Coordinates without the ridges and tails that a model's posterior is known to have.
 
-use rootward_core::infer::{Bend, Shear};
+use rootward_core::infer::{Bend, MixtureMean, Shear, Warp};
 use rootward_core::math::Real;
 use rootward_core::model::gaussian::{ProcessKind, TraitModel};
+use rootward_core::model::tracks::TrackModel;
 use rootward_core::model::{Model, Quantity};
 use rootward_core::tree::MergeTimes;
 
 use crate::families::observed::Observed;
 use crate::families::{Precision, Problem};
-use crate::parameters::{Free, JUMP_PRIOR_MEAN, ParameterTable, Space};
+use crate::parameters::{JUMP_PRIOR_MEAN, ParameterTable, Space};
 
 /// The length of the tail of a variance whose root has a flat prior at 0, in its logarithm.
 const SINH_WIDTH: f64 = 2.0;
+/// In sizes of the noise, each of which is half the variance of a step. Data allow no more than one.
+const LINEAR_RANGE: f64 = 4.0;
 
 /// The ridges are those of the `model`'s likelihood, if that counts.
 pub(super) fn straighten<T: Precision>(
@@ -24,7 +27,12 @@ pub(super) fn straighten<T: Precision>(
         let edge = problem.observed().map_or(0.0, Observed::mean_edge);
         space.shear(of_lambda(space, &model, data.times).unwrap_or_else(|| of_noise(space, &model, edge)));
     }
-    space.shear(of_bounds(space, problem.parameters()));
+    let mut cells = None;
+    if let Some(Model::Tracks(model, _)) = model {
+        of_mixtures(space, &model).into_iter().for_each(|mixture| space.mix(mixture));
+        cells = Some(problem.cells());
+    }
+    shorten_tails(space, problem.parameters(), cells);
 }
 
 /// Data tell the variance that a typical branch gains far better than they tell `sigma2`, which must
@@ -93,7 +101,7 @@ fn of_lambda<T: Precision>(
     let depth =
         times.iter().map(|&[left, right, start]| (start + left.max(right)).to_f64()).fold(0.0, f64::max);
     (model.process == ProcessKind::Lambda && model.columns == 1 && depth > 0.0).then_some(())?;
-    let ratio = space.free.iter().find(|free| free.index == model.process_parameter().start)?.place;
+    let ratio = space.place(model.process_parameter().start)?;
     let [rate, sum] = [model.rate(), model.noise()].map(|span| space.logarithm(span.index(0, 0)?));
     let (rate, sum) = (rate?, sum?);
     // The first leaves the logarithm of the noise, the next four the logit of lambda, and the last the rate's logarithm.
@@ -111,24 +119,61 @@ fn of_lambda<T: Precision>(
     Some(steps.map(shear).into())
 }
 
-/// A sinh transform, about its typical value, for each parameter that data may allow to be at its bound.
-fn of_bounds<T: Precision>(space: &Space<T>, table: &ParameterTable) -> Vec<Shear<T>> {
-    let has_noise = space.free.iter().any(|free| table.quantity(free.index) == Quantity::Variance);
-    let transform = |free: &Free| {
-        let above_typical = match table.quantity(free.index) {
-            Quantity::Variance
-            | Quantity::Pull
-            | Quantity::Decline
-            | Quantity::Fraction
-            | Quantity::Share { .. } => 1.0,
-            Quantity::Rate if has_noise => 1.0,
-            // Rates are mostly above the typical one, which counts only the jumps that must have been.
-            // About that, the steep side of their posterior would get steeper.
-            Quantity::Jump => JUMP_PRIOR_MEAN,
-            _ => return None,
-        };
-        let centre = space.centre[free.place] + T::from_f64(Real::ln(above_typical));
-        space.is_bounded(free.index).then(|| Shear::sinh(free.place as u16, centre, T::of(SINH_WIDTH)))
+/// Data tell each parameter's mean over the populations better than they tell its parts.
+fn of_mixtures<T: Precision>(space: &Space<T>, model: &TrackModel) -> Vec<MixtureMean> {
+    let later = model.populations - 1;
+    // The places of values that are all free, and evenly spaced.
+    let run = |first: usize, step: usize, count: u8| {
+        let places: Vec<_> =
+            (0..count.into()).map(|own: usize| space.place(first + own * step)).collect::<Option<_>>()?;
+        let stride = places.get(1).map_or(1, |second| second - places[0]);
+        places.windows(2).all(|pair| pair[1] - pair[0] == stride).then(|| (places[0] as u16, stride as u16))
     };
-    space.free.iter().filter_map(transform).collect()
+    let of_condition = |condition: usize| {
+        let [start, next] = [0, 1].map(|population| model.curve(condition, population, 0).start);
+        (start..next).filter_map(move |index| {
+            let ((first, stride), step) = (run(index, next - start, later + 1)?, next - start);
+            let is_above =
+                |earlier: usize| space.is_above(index + (earlier + 1) * step, index + earlier * step);
+            let (shares, is_ordered) = (run(model.share(condition, 0), 1, later)?.0, is_above(0));
+            (1..later.into()).all(|earlier| is_above(earlier) == is_ordered).then_some(())?;
+            Some(MixtureMean { first, stride, shares, later, is_ordered: is_ordered.into() })
+        })
+    };
+    (0..model.conditions.into()).filter(|_| later > 0).flat_map(of_condition).collect()
+}
+
+/// Warps each parameter that data may allow to be at its bound. The noise of tracks with so many `cells`
+/// acts linearly on their other parameters, down to where it is lost in the sampling error of a variance.
+fn shorten_tails<T: Precision>(space: &mut Space<T>, table: &ParameterTable, cells: Option<usize>) {
+    let has_noise = space.free.iter().any(|free| table.quantity(free.index) == Quantity::Variance);
+    let bounded = space.free.iter().filter(|free| space.is_bounded(free.index));
+    for (index, place) in Vec::from_iter(bounded.map(|free| (free.index, free.place))) {
+        let sinh = |times_typical: f64| {
+            let centre = space.centre[place] + T::from_f64(Real::ln(times_typical));
+            Warp::sinh(place as u16, centre, T::of(SINH_WIDTH))
+        };
+        match (table.quantity(index), cells) {
+            (Quantity::Variance, Some(cells)) if space.logarithm(index).is_some() => {
+                let width = T::from_f64(1.0 / (LINEAR_RANGE * (cells as f64).sqrt()));
+                let top = T::from_f64(Real::ln(LINEAR_RANGE * table.size(index)));
+                space.warp(Warp::softplus(place as u16, top, width));
+                // Up to about the size of the noise, and no further down than its tail goes.
+                (space.centre[place], space.spread[place]) =
+                    (T::of(0.5 / LINEAR_RANGE), T::of(0.5 / LINEAR_RANGE));
+            }
+            (
+                Quantity::Variance
+                | Quantity::Pull
+                | Quantity::Decline
+                | Quantity::Fraction
+                | Quantity::Share { .. },
+                _,
+            ) => space.warp(sinh(1.0)),
+            (Quantity::Rate, _) if has_noise => space.warp(sinh(1.0)),
+            // Rates are mostly above the typical one, about which their steep side would get steeper.
+            (Quantity::Jump, _) => space.warp(sinh(JUMP_PRIOR_MEAN)),
+            _ => {}
+        }
+    }
 }
