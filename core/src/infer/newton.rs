@@ -24,7 +24,7 @@ const TRIALS: usize = 8;
 /// How often axes are shortened, and how often damping is raised, before giving up.
 const MOST_RETRIES: usize = 40;
 /// Without any, the axes of a flat direction would grow for ever.
-const LEAST_DAMPING: f64 = 1e-9;
+pub(super) const LEAST_DAMPING: f64 = 1e-9;
 
 /// The storage of one iteration, borrowed from whoever iterates.
 pub(super) struct Newton<'s, 'a, T> {

@@ -8,7 +8,7 @@ use super::objective::{Charted, Constraints, Derivatives, Penalty};
 use super::quasi_newton::Ending;
 use crate::infer::Target;
 use crate::infer::frame::Frame;
-use crate::infer::newton::{Ascent, Newton, rounding};
+use crate::infer::newton::{Ascent, LEAST_DAMPING, Newton, rounding};
 use crate::infer::probe::Probe;
 use crate::math::Real;
 use crate::math::slices::{Square, copy, dot, put, scale};
@@ -154,7 +154,7 @@ impl<'a, T: Real> LocalSearch<'a, T> {
                     || ending == Ending::Converged && !(height > rule.confirmed_above);
                 if ending != Ending::Failed {
                     // So little that a flat direction gets a step of about its spread.
-                    damping = dot(self.step, self.step).sqrt().min(damping);
+                    damping = dot(self.step, self.step).sqrt().max(T::of(LEAST_DAMPING)).min(damping);
                 }
             } else {
                 height = self.charted.objective(likelihood, constraints).log_density(self.frame.centre);

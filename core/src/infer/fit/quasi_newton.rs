@@ -30,7 +30,7 @@ pub(super) enum Ending {
     Unfinished,
     /// It is far from reaching the height that was hoped for.
     Hopeless,
-    /// The frame is too far from the likelihood's shape.
+    /// The frame is too far from the likelihood's shape, as it is where differences show a saddle.
     Failed,
 }
 
@@ -65,7 +65,8 @@ impl<T: Real> LocalSearch<'_, T> {
                 if promise < T::of(UNSEEN) && longest == T::one() {
                     add_scaled(self.frame.centre, T::one(), self.displacement);
                 }
-                return (height, if is_doubtful { Ending::Unfinished } else { Ending::Converged });
+                let doubt = if self.here[0].is_exact { Ending::Unfinished } else { Ending::Failed };
+                return (height, if is_doubtful { doubt } else { Ending::Converged });
             }
             if step > 1 && !is_pushed && height + T::of(10.0) * promise < hope {
                 return (height, Ending::Hopeless);
