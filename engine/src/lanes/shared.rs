@@ -53,17 +53,25 @@ fn on_threads<'m, T: Real>(
     });
 }
 
+thread_local! {
+    /// Mapping a new stack costs as much as a small fit does.
+    static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
+}
+
 fn interleave<T: Real>(target: &mut dyn Target<T>, copies: usize, worker: Worker<'_, T>) {
     let (pool, dimension, batch) = (&RefCell::new(Pool::default()), target.dimension(), target.batch());
     let start = |_| {
         let body =
             move |yielder: &Yielder<(), ()>, ()| worker(&mut Proxy { pool, yielder, dimension, batch });
+        let stack = SPARE_STACKS.with_borrow_mut(Vec::pop).unwrap_or_default();
         // SAFETY: `running` is dropped before all that `body` borrows, and dropping a coroutine unwinds it.
-        unsafe { Coroutine::with_stack_unchecked(DefaultStack::default(), body) }
+        unsafe { Coroutine::with_stack_unchecked(stack, body) }
     };
     let mut running: Vec<_> = (0..copies).map(start).collect();
     while !running.is_empty() {
-        running.retain_mut(|own| own.resume(()).as_yield().is_some());
+        for finished in running.extract_if(.., |own| own.resume(()).as_return().is_some()) {
+            SPARE_STACKS.with_borrow_mut(|spare| spare.push(finished.into_stack()));
+        }
         pool.borrow_mut().evaluate(target);
     }
 }
