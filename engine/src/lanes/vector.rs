@@ -13,10 +13,13 @@ use super::WithLanes;
 /// This is the only place that names a concrete [`Vector`], and it does so only after detection.
 pub(super) fn in_lanes<W: WithLanes<f64>>(work: W, cap: &str) -> W::Output {
     if let Some(level) = (cap != "none").then(Level::new) {
-        #[cfg(target_arch = "x86_64")]
+        // Each set compiles every kernel again, so a dev build has only the one that most processors have.
+        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
         if level.as_avx512().is_some() && cap != "avx2" {
             return work.run::<Vector<fearless_simd::Avx512>>();
-        } else if level.as_avx2().is_some() {
+        }
+        #[cfg(target_arch = "x86_64")]
+        if level.as_avx2().is_some() {
             return work.run::<Vector<fearless_simd::Avx2>>();
         }
         #[cfg(target_arch = "aarch64")]

@@ -20,6 +20,8 @@ const ARENA_STEP: usize = 512;
 const BASE_RAM: usize = 6 * 1024;
 /// An upper bound on the matrices that the matrix filter keeps on the stack. Its gradient keeps twice as many more.
 const STACK_MATRICES: usize = 24;
+/// Likewise the numbers that NUTS and a gradient keep there.
+const GRADIENT_NUMBERS: usize = 384;
 /// Likewise the numbers that formulas and their guided passes keep there.
 const REGISTERS: usize = 768;
 const DIMENSIONS: [(&str, usize); 3] = [("dim-2", 2), ("dim-4", 4), ("dim-8", 8)];
@@ -103,11 +105,12 @@ impl Build {
         let follows_gradient = job.settings.moves == Moves::Nuts;
         features.extend(follows_gradient.then_some("nuts"));
         let matrices = STACK_MATRICES * if follows_gradient { 3 } else { 1 };
+        let for_gradient = if follows_gradient { GRADIENT_NUMBERS } else { 0 };
         let registers = if features.contains(&"sde") { REGISTERS } else { 0 };
         Self {
             features,
             arena_bytes: (job.room() * size_of::<T>()).next_multiple_of(ARENA_STEP),
-            model_stack_bytes: (matrices * dimension * dimension + registers) * size_of::<T>(),
+            model_stack_bytes: (matrices * dimension * dimension + registers + for_gradient) * size_of::<T>(),
             emulate,
         }
     }
