@@ -203,6 +203,10 @@ impl<'a, T: Real> Profiler<'a, T> {
             if root < deviate {
                 // At this pace it would reach the cut within the steps that it may take.
                 is_falling = (fall - inner_fall) * T::from_count(MOST_PENALTIES) > self.cut();
+                if value == inner {
+                    // The climb has not moved at all, so its axes are of no use.
+                    self.local.forget_axes();
+                }
                 (inner, inner_fall) = (inner.max(value), fall);
                 self.kept.copy_from(&self.local.frame);
                 // A point that was below the cut, but that this slope cannot explain, may have slipped off
@@ -235,10 +239,15 @@ impl<'a, T: Real> Profiler<'a, T> {
             let span = if outer.is_finite() { outer - inner } else { (goal - estimate).min(bound - inner) };
             scale = span.max(scale * T::of(0.2));
         }
-        // Far out, a level profile that suddenly drops has met the limits of rounding.
-        let is_lost = inner_fall < T::of(0.98) * self.cut()
-            && inner - estimate > T::of(FAR).sqrt() * (size + estimate.abs());
-        if outer.is_finite() && !is_lost { End::At(outer.max(inner)) } else { End::Open }
+        // Far out, a profile that could not be followed to the cut has met the limits of rounding. Nearer,
+        // one that has fallen most of the way ends at the last point that is known to be above it.
+        let is_far = inner - estimate > T::of(FAR).sqrt() * (size + estimate.abs());
+        match inner_fall / self.cut() {
+            share if is_far && share < T::of(0.98) => End::Open,
+            share if share > T::of(0.5) => End::At(inner),
+            _ if outer.is_finite() => End::At(outer.max(inner)),
+            _ => End::Open,
+        }
     }
 
     /// Maximises under `penalty`. Returns the function there, and the fall from the maximum.
