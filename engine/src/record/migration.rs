@@ -133,6 +133,7 @@ pub(crate) fn corrections(revision: u32, verb: Verb, spec: &Spec) -> Vec<&'stati
             "tips within 0.1% of the height are level",
         ),
         (2, spec.time.is_some(), "times such as 19580329 are dates"),
+        (3, verb == Verb::Fit && !tracks && !has("mk"), "far ends of a matrix's intervals are found"),
     ];
     all.into_iter()
         .filter(|&(since, applies, _)| revision < since && applies)

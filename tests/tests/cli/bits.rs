@@ -1,5 +1,6 @@
 //! A seeded run has the same bits however it is computed.
 
+use rootward_core::random::{Purpose, Stream};
 use rootward_tests::{SIMULATE_TRACKS, SINE, TUTORIAL, desk, json_of};
 
 const CORRELATED: &str = "@anole --columns SVL,HL,HLL";
@@ -87,6 +88,36 @@ fn lanes_and_threads_change_nothing() {
         let scalar = run("none", 1);
         assert_eq!(run("avx2", 2), scalar);
         assert_eq!(run("", 3), scalar);
+    }
+}
+
+#[test]
+fn lanes_change_no_gradient_of_tracks() {
+    // A lone track; others with many gaps, few and none; and a sparse one.
+    let tracks =
+        [(150, 0.3), (70, 0.4), (69, 0.4), (68, 0.1), (67, 0.0), (60, 0.85), (9, 0.0), (9, 0.0), (9, 0.0)];
+    let (desk, mut dice, mut table) =
+        (desk!(), Stream::new(0, 0, Purpose::Simulation), "particle,frame,x,y\n".to_owned());
+    for (track, (last, missing)) in tracks.into_iter().enumerate() {
+        for frame in 0..=last {
+            if frame % last == 0 || dice.uniform::<f64>() > missing {
+                table += &format!("{track},{frame},{},{}\n", dice.normal::<f64>(), dice.normal::<f64>());
+            }
+        }
+    }
+    desk.write("tracks.csv", table);
+    let job = "sample --tracks tracks.csv --sampler nuts --burn-in 0 --draws 2 --threads 1";
+    for model in [
+        "--exposure 0.8 --model powerlaw --velocity",
+        "--exposure 0 --model brownian --populations 2",
+        "--exposure 0.8 --model two-locus-rouse --offset",
+        "--exposure 0 --model two-locus-heuristic",
+        "--exposure 0 --model discrete-rouse",
+        "--exposure 0.8 --model spline --knots 2",
+        "--exposure 0 --model powerlaw-spline --knots 2",
+    ] {
+        let run = |simd| json_of(desk.command(&format!("{job} {model}")).env("ROOTWARD_SIMD", simd), 3);
+        assert_eq!(run(""), run("none"));
     }
 }
 

@@ -43,7 +43,14 @@ fn the_suite_agrees_without_vector_instructions() {
 fn the_suite_agrees_on_aarch64() {
     let (desk, target) = (desk!(), "aarch64-unknown-linux-gnu");
     let mut cargo = cargo_build(target, "std");
-    cargo.current_dir(checkout()).args(["-p", "rootward-core", "--example", "run_job"]);
+    cargo.current_dir(checkout()).args([
+        "-p",
+        "rootward-core",
+        "--example",
+        "run_job",
+        "--features",
+        "run-job",
+    ]);
     cargo.env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc");
     succeed(cargo.args(["--target-dir", "target/aarch64"]));
     let runner = checkout().join("target/aarch64").join(target).join("debug/examples/run_job");

@@ -13,8 +13,6 @@ mod simulation;
 mod smoothing;
 mod specification;
 mod suitability;
-#[cfg(test)]
-mod tests;
 
 use empirical::Sizes;
 pub(crate) use family::Tracks;
