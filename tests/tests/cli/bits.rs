@@ -14,40 +14,40 @@ fn pinned() -> [(String, [&'static str; 2]); 16] {
         (TUTORIAL.into(), ["cb829d2835540bb9", "d3868cb6e9b5a5ce"]),
         (CORRELATED.into(), ["ee88ce0b9e91c3a2", "9656724addc21dd0"]),
         (format!("{CORRELATED} --noise full"), ["92e66632ff7f90a4", "5db8746f2ff801e9"]),
-        (format!("{CORRELATED} --se FLL,LAM,TL"), ["f3bcfd7c40f3de25", "0dec0e70f704df3d"]),
+        (format!("{CORRELATED} --se FLL,LAM,TL"), ["b9e4670ae062f85b", "bcbc616dc08b128d"]),
         (
             "@anole --columns SVL --model ou --noise isotropic".into(),
-            ["57c3b2c830d01c0e", "c1e782302395287b"],
+            ["36250afdb67d8857", "7b3bed4f7159fb33"],
         ),
         (
             "@anole --columns SVL,HL --model ou --stationary-root".into(),
-            ["edfb922a8db5b519", "f5ced4016abe131c"],
+            ["c21e02c5dd6f7a92", "991a1b40519ea5eb"],
         ),
-        ("@anole --columns SVL,HL --model eb".into(), ["5f0971b3502febab", "b22d48793b830603"]),
+        ("@anole --columns SVL,HL --model eb".into(), ["a1854b7dfe6e8977", "330fe382b04b3df6"]),
         (
             "@anole --columns HL --model lambda --predictors SVL".into(),
             ["e4282eb8e3d6ddc0", "755ed1ece875eb91"],
         ),
         (
             "@anole --columns SVL,HL --model ou --sampler nuts".into(),
-            ["5bb662fd88593109", "8ede32e26e1ba557"],
+            ["e05e5287e681d4e9", "97dbf4d3a4be2c00"],
         ),
         (
             "@anole --columns ecomorph --model mk --rates symmetric --sampler nuts".into(),
-            ["e8807c47c2d28e02", "2d39ebca551f022b"],
+            ["9dab846b46bcf65d", "354981d3518af6e5"],
         ),
         (
             "--tracks sim/tracks.csv --exposure 0.5 --sampler nuts".into(),
-            ["d8f4887f5c548126", "180e262cc09cb701"],
+            ["18f923b965dd9c36", "65e9dd4566fd79f0"],
         ),
         (SINE.into(), ["fb1d43643e5e12ea", "e1f1ef947f150696"]),
         (
             "@anole --columns SVL,HL --model ou --method guided".into(),
-            ["9550ac809f1ed7a9", "f1624b853313fdf2"],
+            ["cb0507c94f03d7dd", "4311a106407698ef"],
         ),
         (
             "@anole --columns ecomorph --model mk --rates symmetric".into(),
-            ["0d0a8569144fa3be", "81e62feae9b343fd"],
+            ["b5eca3f81188e305", "8fe204eed4b2d1a1"],
         ),
         (
             "--tree shapes/tree.nwk --traits shapes/traits.csv --model kunita --steps 2".into(),
@@ -55,7 +55,7 @@ fn pinned() -> [(String, [&'static str; 2]); 16] {
         ),
         (
             "--tracks sim/tracks.csv --exposure 0.5 --velocity".into(),
-            ["1b0618a70dbf8cd9", "db4cb34f93bb8b74"],
+            ["bf5599efff9ff299", "ec93d3dc9ca67b01"],
         ),
     ]
 }
