@@ -154,7 +154,7 @@ fn no_chain_is_trapped_on_a_false_summit_of_a_spline() {
         "simulate --frames 40 --track-count 12 --exposure 0.8 --fix gamma=1 --fix alpha=0.7 --fix noise=0.2",
         0,
     );
-    let job = "sample --tracks simulated/tracks.csv --exposure 0.8 --model spline --chains 8 --draws 40";
+    let job = "sample --tracks simulated/tracks.csv --exposure 0.8 --model spline --sampler nuts --chains 8 --draws 40";
     let msd = json_of(&mut desk.command(job), 3)["parameters"]["msd[2]"].take();
     // The second knot is at lag 3.4. A spline that sets out falling would have a summit near 0.07.
     let (lower, truth) = (number(&msd["lower"]), 3.39.power(0.7));

@@ -143,7 +143,8 @@ fn of_mixtures<T: Precision>(space: &Space<T>, model: &TrackModel) -> Vec<Mixtur
     (0..model.conditions.into()).filter(|_| later > 0).flat_map(of_condition).collect()
 }
 
-/// Warps each parameter that data may allow to be at its bound. The noise of tracks with so many `cells`
+/// Warps each parameter that data may allow to be at its bound; but no share of a mixture, whose two ends
+/// are arms that chains must pass between. The noise of tracks with so many `cells`
 /// acts linearly on their other parameters, down to where it is lost in the sampling error of a variance.
 fn shorten_tails<T: Precision>(space: &mut Space<T>, table: &ParameterTable, cells: Option<usize>) {
     let has_noise = space.free.iter().any(|free| table.quantity(free.index) == Quantity::Variance);
@@ -162,14 +163,9 @@ fn shorten_tails<T: Precision>(space: &mut Space<T>, table: &ParameterTable, cel
                 (space.centre[place], space.spread[place]) =
                     (T::of(0.5 / LINEAR_RANGE), T::of(0.5 / LINEAR_RANGE));
             }
-            (
-                Quantity::Variance
-                | Quantity::Pull
-                | Quantity::Decline
-                | Quantity::Fraction
-                | Quantity::Share { .. },
-                _,
-            ) => space.warp(sinh(1.0)),
+            (Quantity::Variance | Quantity::Pull | Quantity::Decline | Quantity::Fraction, _) => {
+                space.warp(sinh(1.0))
+            }
             (Quantity::Rate, _) if has_noise => space.warp(sinh(1.0)),
             // Rates are mostly above the typical one, about which their steep side would get steeper.
             (Quantity::Jump, _) => space.warp(sinh(JUMP_PRIOR_MEAN)),
