@@ -53,7 +53,7 @@ impl Observer for () {}
 /// So much of so much work is done. The total may grow.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress<'a> {
-    /// Steps, trees or columns.
+    /// Steps, climbs, trees, columns or tracks.
     pub done: u64,
     /// Likewise.
     pub total: u64,

@@ -69,6 +69,7 @@ pub(super) fn run<T: Precision>(context: &Context<'_>) -> Result<EachTrack> {
     let free = whole.parameters().free_names().count();
     whole.arranged::<T>()?;
 
+    let progress = context.meter(conditions.tracks().count());
     let of_track = |(condition, track): (&Condition, &Track)| {
         let alone = conditions.only(condition, std::slice::from_ref(track));
         let fitted = TrackProblem::screened(alone, context, &requests).and_then(|problem| {
@@ -77,6 +78,7 @@ pub(super) fn run<T: Precision>(context: &Context<'_>) -> Result<EachTrack> {
             }
             fit::<T>(&problem, &problem.arrangement()?, !context.no_intervals, context)
         });
+        progress.advance(1, None)?;
         let motionless = fitted.is_err() && (0..track.axes()).any(|axis| track.is_still_on(axis));
         let (error, fitted) = match fitted {
             Err(error) if error.kind() == ErrorKind::Input && motionless => (Some(MOTIONLESS.into()), None),

@@ -51,8 +51,11 @@ pub(crate) fn fit<T: Precision>(
     let Some(separated) = Separated::new(problem) else {
         return fit_together(problem, arranged, intervals, context);
     };
-    let of_part =
-        |Part { problem, .. }: &Part| fit(&**problem, &problem.arranged::<T>()?, intervals, context);
+    let progress = context.meter(separated.parts.len());
+    let of_part = |Part { problem, .. }: &Part| {
+        let fitted = fit(&**problem, &problem.arranged::<T>()?, intervals, context)?;
+        progress.advance(1, None).map(|()| fitted)
+    };
     // All are gathered first, so that the error does not depend on the threads.
     let fits: Vec<_> = separated.parts.par_iter().map(of_part).collect();
     Ok(separated.join(problem, fits.into_iter().collect::<Result<_>>()?))

@@ -14,7 +14,7 @@ use crate::parameters::ParameterTable;
 /// A likelihood to maximise, on any number of threads.
 pub(crate) struct Objective<'a, T: Precision> {
     likelihood: &'a Likelihood<'a, T>,
-    observer: &'a dyn Observer,
+    context: &'a Context<'a>,
     /// The problem's parameters, less those that are redundant or eliminated.
     pub(crate) table: ParameterTable,
     /// Of those that are eliminated.
@@ -27,17 +27,17 @@ impl<'a, T: Precision> Objective<'a, T> {
     pub(crate) fn new(
         mut table: ParameterTable,
         likelihood: &'a Likelihood<'a, T>,
-        context: &Context<'a>,
+        context: &'a Context<'a>,
     ) -> Self {
         let indices = if context.reml { table.set_aside_intercepts_and_slopes() } else { Vec::new() };
-        Self { likelihood, observer: context.observer, table, indices, how: Elimination::Integrate }
+        Self { likelihood, context, table, indices, how: Elimination::Integrate }
     }
 
     /// The same, with a root and a `theta` that lie on a ridge maximised out.
     pub(super) fn to_maximise(
         mut table: ParameterTable,
         likelihood: &'a Likelihood<'a, T>,
-        context: &Context<'a>,
+        context: &'a Context<'a>,
     ) -> Result<Self> {
         let own = Self::new(table.clone(), likelihood, context);
         let separate = table.set_aside_separate_intercepts();
@@ -69,7 +69,7 @@ impl<'a, T: Precision> Objective<'a, T> {
     }
 
     fn plain(&self) -> Evaluator<'a, T> {
-        Box::new(Cancellable(T::evaluator(self.likelihood), self.observer))
+        Box::new(Cancellable(T::evaluator(self.likelihood), self.context.observer))
     }
 
     pub(super) fn eliminated(&self) -> Eliminated<'a, T> {
@@ -86,6 +86,13 @@ impl<'a, T: Precision> Objective<'a, T> {
         items: Vec<I>,
         work: impl Fn(I, &mut dyn Target<T>) -> R + Sync,
     ) -> Vec<R> {
+        let progress = self.context.meter(items.len());
+        let work = |item, likelihood: &mut dyn Target<T>| {
+            let result = work(item, likelihood);
+            // A cancelled fit fails once its climbs have ended.
+            _ = progress.advance(1, None);
+            result
+        };
         if chart.takes_gradients() {
             return map_in_lanes(&|| self.evaluator(), items, work);
         }

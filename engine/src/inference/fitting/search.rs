@@ -13,6 +13,8 @@ use crate::parameters::{ParameterTable, Space};
 const MOST_SWEPT: usize = 40;
 /// Restarts are made until parameters squared, times values, times restarts, reach this.
 const RESTART_BUDGET: usize = 60_000;
+/// Beyond so many, further starts seldom find anything new.
+const MOST_RESTARTS: u32 = 12;
 /// How often sweeps may find a higher maximum, and begin again from there.
 const MOST_ROUNDS: usize = 3;
 /// Heights that differ by less than this are those of one maximum.
@@ -198,6 +200,8 @@ fn sweeps<T: Precision>(problem: &dyn Problem, surface: Surface, space: &Space<T
         | Quantity::Variance
         | Quantity::Share { .. } => true,
         Quantity::Rate | Quantity::Magnitude => surface.scales_compete,
+        // With a handful of points, straight motion under noise fits about as well as any other.
+        Quantity::Exponent => affordable(surface, space.free.len()) == MOST_RESTARTS,
         _ => false,
     };
     let swept = space.free.iter().filter(|free| feared(problem.parameters().quantity(free.index)));
@@ -206,7 +210,7 @@ fn sweeps<T: Precision>(problem: &dyn Problem, surface: Surface, space: &Space<T
 
 /// The restarts that take no time worth noticing.
 pub(super) fn affordable(surface: Surface, free: usize) -> u32 {
-    (RESTART_BUDGET / (free * free * surface.work).max(1)).min(12) as u32
+    (RESTART_BUDGET / (free * free * surface.work).max(1)).min(MOST_RESTARTS as usize) as u32
 }
 
 fn restarts(surface: Surface, free: usize) -> u32 {
