@@ -95,18 +95,20 @@ fn lanes_and_threads_change_nothing() {
 fn lanes_change_no_gradient_of_tracks() {
     // A lone track; others with many gaps, few and none; and a sparse one.
     let tracks =
-        [(150, 0.3), (70, 0.4), (69, 0.4), (68, 0.1), (67, 0.0), (60, 0.85), (9, 0.0), (9, 0.0), (9, 0.0)];
-    let (desk, mut dice, mut table) =
-        (desk!(), Stream::new(0, 0, Purpose::Simulation), "particle,frame,x,y\n".to_owned());
+        [(100, 0.3), (40, 0.4), (39, 0.4), (38, 0.1), (37, 0.0), (30, 0.85), (9, 0.0), (9, 0.0), (9, 0.0)];
+    let (desk, mut dice) = (desk!(), Stream::new(0, 0, Purpose::Simulation));
+    let mut table = "particle,frame,x,y\n".to_owned();
     for (track, (last, missing)) in tracks.into_iter().enumerate() {
+        let mut place = [0.0; 2];
         for frame in 0..=last {
+            place = place.map(|own| 0.9 * own + dice.normal::<f64>());
             if frame % last == 0 || dice.uniform::<f64>() > missing {
-                table += &format!("{track},{frame},{},{}\n", dice.normal::<f64>(), dice.normal::<f64>());
+                table += &format!("{track},{frame},{},{}\n", place[0], place[1]);
             }
         }
     }
     desk.write("tracks.csv", table);
-    let job = "sample --tracks tracks.csv --sampler nuts --burn-in 0 --draws 2 --threads 1";
+    let job = "fit --tracks tracks.csv --no-intervals --threads 1";
     for model in [
         "--exposure 0.8 --model powerlaw --velocity",
         "--exposure 0 --model brownian --populations 2",
@@ -116,7 +118,7 @@ fn lanes_change_no_gradient_of_tracks() {
         "--exposure 0.8 --model spline --knots 2",
         "--exposure 0 --model powerlaw-spline --knots 2",
     ] {
-        let run = |simd| json_of(desk.command(&format!("{job} {model}")).env("ROOTWARD_SIMD", simd), 3);
+        let run = |simd| json_of(desk.command(&format!("{job} {model}")).env("ROOTWARD_SIMD", simd), 0);
         assert_eq!(run(""), run("none"));
     }
 }

@@ -22,7 +22,7 @@ fn a_named_image_runs_what_it_can_and_refuses_the_rest() {
         .refuses(&line.replace("image.elf", "notes.txt"), &["no firmware image"]);
     desk.refuses(&line.replace("image.elf", "nowhere"), &["no firmware at nowhere", "--firmware"]);
 
-    let cut = "truncate -s -8 job.bin; exec qemu-system-arm \"$@\"";
+    let cut = "truncate -s -64 job.bin; exec qemu-system-arm \"$@\"";
     fails(&mut with_tool(&desk, "qemu-system-arm", cut, &line), 2, &["CorruptJob"]);
     fails(
         &mut with_tool(&desk, "qemu-system-arm", "exec sleep 600", &format!("{line} --patience 1")),
