@@ -170,3 +170,11 @@ fn a_mixture_of_two_like_populations_converges() {
     let priors = "--prior gamma=lognormal(0,1) --prior share=uniform(0,1)";
     desk.json(&format!("sample --tracks tracks.csv {model} {priors} --chains 2 --draws 15000"));
 }
+
+#[test]
+fn chains_start_even_where_the_fit_of_a_spline_is_degenerate() {
+    let desk = desk!();
+    desk.text("simulate --frames 20 --track-count 5 --exposure 0 --fix gamma=1e-9 --fix alpha=1 --fix noise=1 --seed 2 --out .", 0);
+    let job = "sample --tracks tracks.csv --exposure 0 --model powerlaw-spline --knots 2 --draws 2";
+    assert!(json_of(&mut desk.command(job), 3)["parameters"]["noise[1]"]["mean"].is_f64());
+}

@@ -126,7 +126,7 @@ impl<'p, T: Precision> Posterior<'p, T> {
         }
         let mut widths = None;
         if context.from_fit || context.walk.is_none() && problem.traps_chains() {
-            widths = Some(start::from_fit(&mut space, &fit(problem, &arranged, true, context)?)?);
+            widths = Some(start::from_fit(&mut space, &fit(problem, &arranged, true, context)?, &arranged)?);
         }
         let moves = kernel::first(context, &arranged.model(), free)?;
         let together = if moves == Moves::Joint { free } else { 1 };

@@ -1,7 +1,10 @@
 //! Starting chains from a fit.
 
+use rootward_core::Arena;
+use rootward_core::infer::{Posterior, Target};
+
 use crate::error::Result;
-use crate::families::Precision;
+use crate::families::{Arranged, Precision};
 use crate::inference::fitting::Fitted;
 use crate::parameters::Space;
 
@@ -13,7 +16,13 @@ const INSIDE: f64 = 0.125;
 /// Centres the starts on the estimate, and spreads them over twice its interval. Returns for each
 /// coordinate the standard deviation that the interval implies. A coordinate that has no interval
 /// on the sampling scale, because that is open or outside the prior, keeps its usual start.
-pub(super) fn from_fit<T: Precision>(space: &mut Space<T>, fitted: &Fitted) -> Result<Vec<f64>> {
+/// All do, if there is no density between such starts.
+pub(super) fn from_fit<T: Precision>(
+    space: &mut Space<T>,
+    fitted: &Fitted,
+    arranged: &Arranged<T>,
+) -> Result<Vec<f64>> {
+    let usual = space.clone();
     let (parameters, free) = (space.parameters()?, space.free.len());
     let point = |values: &[f64]| {
         let mut point = vec![T::zero(); free];
@@ -46,5 +55,18 @@ pub(super) fn from_fit<T: Precision>(space: &mut Space<T>, fitted: &Fitted) -> R
         }
         spread.to_f64() / (2.0 * DEVIATE)
     };
-    Ok(space.centre.iter_mut().zip(&mut space.spread).zip(starts).map(apply).collect())
+    let widths = space.centre.iter_mut().zip(&mut space.spread).zip(starts).map(apply).collect();
+    if !has_density_at_centre(space, arranged)? {
+        *space = usual;
+    }
+    Ok(widths)
+}
+
+fn has_density_at_centre<T: Precision>(space: &Space<T>, arranged: &Arranged<T>) -> Result<bool> {
+    let (parameters, mut kept) = (space.parameters()?, Vec::new());
+    let likelihood = arranged.likelihood(&mut kept)?;
+    let mut evaluator = T::evaluator(&likelihood);
+    let mut storage = vec![T::zero(); parameters.posterior_room(evaluator.batch())];
+    let mut target = Posterior::new(parameters, &mut *evaluator, &mut Arena::new(&mut storage))?;
+    Ok(target.log_density(&space.centre).is_finite())
 }
