@@ -29,6 +29,8 @@ const DIMENSIONS: [(&str, usize); 3] = [("dim-2", 2), ("dim-4", 4), ("dim-8", 8)
 /// What goes into an image.
 #[derive(Debug)]
 pub(super) struct Build {
+    /// Its name among the programs of the firmware crate.
+    program: &'static str,
     features: Vec<&'static str>,
     arena_bytes: usize,
     model_stack_bytes: usize,
@@ -65,10 +67,27 @@ impl Source {
 }
 
 impl Build {
+    /// `program` in the precision `T`, with `features`. It keeps `room` numbers in its arena, and up to `on_stack`
+    /// more on its stack than the simplest sampler does.
+    pub(super) fn new<T: Float>(
+        program: &'static str,
+        features: &[&'static str],
+        room: usize,
+        on_stack: usize,
+        emulate: bool,
+    ) -> Self {
+        Self {
+            program,
+            features: [&[T::NAME, if emulate { "semihosting" } else { "rtt" }], features].concat(),
+            arena_bytes: (room * size_of::<T>()).next_multiple_of(ARENA_STEP),
+            model_stack_bytes: on_stack * size_of::<T>(),
+            emulate,
+        }
+    }
+
     pub(super) fn for_job<T: Float>(job: &Job<'_, T>, emulate: bool) -> Self {
-        let mut features = vec![T::NAME, if emulate { "semihosting" } else { "rtt" }];
         // The columns that go through one matrix filter.
-        let (family, columns) = match job.model {
+        let (mut features, columns): (Vec<_>, _) = match job.model {
             Model::Traits(model, route, _) => {
                 let contrasts = (route == Route::Contrasts).then_some("contrasts");
                 let columns = if model.is_correlated() { model.columns } else { 1 };
@@ -85,7 +104,6 @@ impl Build {
             Model::Character(..) => (vec!["mk"], 1),
             Model::Spectrum(..) => (vec!["spectrum"], 1),
         };
-        features.extend(family);
         let columns = usize::from(columns);
         let dimension = match columns {
             _ if features.contains(&"kunita") => {
@@ -107,12 +125,8 @@ impl Build {
         let matrices = STACK_MATRICES * if follows_gradient { 3 } else { 1 };
         let for_gradient = if follows_gradient { GRADIENT_NUMBERS } else { 0 };
         let registers = if features.contains(&"sde") { REGISTERS } else { 0 };
-        Self {
-            features,
-            arena_bytes: (job.room() * size_of::<T>()).next_multiple_of(ARENA_STEP),
-            model_stack_bytes: (matrices * dimension * dimension + registers + for_gradient) * size_of::<T>(),
-            emulate,
-        }
+        let on_stack = matrices * dimension * dimension + registers + for_gradient;
+        Self::new::<T>("rootward-firmware", &features, job.room(), on_stack, emulate)
     }
 
     /// The same precision and log, with every model and half of the board's RAM for their storage.
@@ -137,7 +151,7 @@ impl Build {
     pub(super) fn run(&self, board: &Board, sources: &Path) -> Result<Firmware> {
         let mut cargo = CARGO.command();
         cargo.current_dir(sources).args(["build", "--release", "--locked", "--no-default-features"]);
-        cargo.args(["--bin", "rootward-firmware"]);
+        cargo.args(["--bin", self.program]);
         // Other flags rebuild everything, so they get a folder of their own.
         let target = sources.join("target").join(board.cpu.as_deref().unwrap_or_default());
         cargo.args(["--target", &board.target, "--features", &self.features.join(",")]);
@@ -163,7 +177,7 @@ impl Build {
             .map_err(unreadable)?;
         lock.lock().map_err(unreadable)?;
         CARGO.output(&mut cargo)?;
-        let path = target.join(&board.target).join("release/rootward-firmware");
+        let path = target.join(&board.target).join("release").join(self.program);
         Firmware::read(fs::read(&path).map_err(unreadable)?, &path, board, self.emulate)
     }
 }

@@ -56,7 +56,11 @@ impl Request {
 
     fn take_in<T: Float>(&self, job: &Job<'_, T>, digest: Option<Digest>) -> Result<Option<Device>> {
         let Some(digest) = digest else {
-            return self.deployment.iter().try_for_each(|own| own.check_fit(job)).map(|()| None);
+            return self
+                .deployment
+                .iter()
+                .try_for_each(|own| own.check_fit(&own.payload(job)?))
+                .map(|()| None);
         };
         if let Some(path) = &self.path {
             let bytes = encode(job)?;
@@ -64,7 +68,7 @@ impl Request {
                 .and_then(|mut file| file.write_all(&bytes))
                 .map_err(|error| Error::writing(path, &error))?;
         }
-        self.deployment.as_ref().map(|own| own.run(job, digest)).transpose()
+        self.deployment.as_ref().map(|own| own.run(&own.payload(job)?, digest)).transpose()
     }
 }
 
@@ -75,6 +79,20 @@ impl rootward_engine::Board for Request {
             AnyJob::Double(job) => self.take_in(&job, digest),
         }
     }
+}
+
+/// A job of any kind, as a board gets it.
+#[derive(Debug)]
+struct Payload {
+    /// What goes into flash after the image.
+    bytes: Vec<u8>,
+    /// The size of each number that the board sends back.
+    value_bytes: usize,
+    chains: u32,
+    /// The image that runs it.
+    build: Build,
+    /// What to do if it does not fit.
+    how_to_shrink: &'static str,
 }
 
 /// Where the user wants the job to run.
@@ -99,39 +117,43 @@ impl Deployment {
         Ok(Self { board, emulate, source, all_models, patience })
     }
 
-    fn build<T: Float>(&self, job: &Job<'_, T>) -> Build {
+    fn payload<T: Float>(&self, job: &Job<'_, T>) -> Result<Payload> {
         let smallest = Build::for_job(job, self.emulate);
-        if self.all_models { smallest.with_all_models(&self.board) } else { smallest }
+        Ok(Payload {
+            bytes: encode(job)?,
+            value_bytes: size_of::<T>(),
+            chains: job.settings.chains,
+            build: if self.all_models { smallest.with_all_models(&self.board) } else { smallest },
+            how_to_shrink: match job.settings.moves {
+                Moves::Nuts => "Use --sampler independent, --precision f32, less data, or a larger board.",
+                _ => "Use --precision f32, less data, fewer Euler steps, or a larger board.",
+            },
+        })
     }
 
     /// Refuses a job that is too large for the board.
-    fn check_fit<T: Float>(&self, job: &Job<'_, T>) -> Result<()> {
-        let flash = ("flash", encode(job)?.len() as u64, self.board.job_region().length);
-        let ram = ("RAM", self.build(job).least_ram(), self.board.ram.length);
+    fn check_fit(&self, payload: &Payload) -> Result<()> {
+        let flash = ("flash", payload.bytes.len() as u64, self.board.job_region().length);
+        let ram = ("RAM", payload.build.least_ram(), self.board.ram.length);
         let name = &self.board.name;
         match [flash, ram].into_iter().find(|(_, needed, available)| needed > available) {
             Some((memory, needed, available)) => Err(Error::input(
                 format_args!("the job needs {needed} bytes of {memory}, and {name} has {available} for it"),
-                match job.settings.moves {
-                    Moves::Nuts => {
-                        "Use --sampler independent, --precision f32, less data, or a larger board."
-                    }
-                    _ => "Use --precision f32, less data, fewer Euler steps, or a larger board.",
-                },
+                payload.how_to_shrink,
             )),
             None => Ok(()),
         }
     }
 
-    /// Runs `job` on the board. Its draws must arrive, and have the `expected` digest.
-    fn run<T: Float>(&self, job: &Job<'_, T>, expected: Digest) -> Result<Device> {
-        self.check_fit(job)?;
-        let (Self { board, emulate, .. }, bytes) = (self, encode(job)?);
+    /// Runs the job on the board. Its draws must arrive, and have the `expected` digest.
+    fn run(&self, payload: &Payload, expected: Digest) -> Result<Device> {
+        self.check_fit(payload)?;
+        let (Self { board, emulate, .. }, bytes) = (self, &payload.bytes);
         let firmware = match &self.source {
             Source::Image(image) => image.clone(),
-            Source::Checkout(folder) => self.build(job).run(board, folder)?,
+            Source::Checkout(folder) => payload.build.run(board, folder)?,
         };
-        let result = self.session(&firmware, job)?;
+        let result = self.session(&firmware, payload)?;
         if [result.digest, result.received] != [expected; 2] {
             return Err(Error::other(
                 format_args!(

@@ -7,11 +7,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 
 use defmt_decoder::{DecodeError, Table};
 use indicatif::ProgressBar;
-use rootward_core::job::{Digest, Job};
-use rootward_engine::lanes::Float;
+use rootward_core::job::Digest;
 
 use super::tools::{PROBE_RS, QEMU};
-use super::{Board, Build, Deployment, Firmware, encode};
+use super::{Board, Deployment, Firmware, Payload};
 use rootward_engine::{Error, Result};
 
 const IMAGE: &str = "image.elf";
@@ -41,11 +40,11 @@ impl Drop for Running {
 }
 
 impl Deployment {
-    pub(super) fn session<T: Float>(&self, firmware: &Firmware, job: &Job<'_, T>) -> Result<Finished> {
-        let (board, chains) = (&self.board, job.settings.chains);
+    pub(super) fn session(&self, firmware: &Firmware, payload: &Payload) -> Result<Finished> {
+        let (board, chains) = (&self.board, payload.chains);
         // The tools run in this folder, so no path of the user's passes through their option syntax.
         let folder = tempfile::tempdir().map_err(|error| Error::writing(&std::env::temp_dir(), &error))?;
-        for (name, bytes) in [(IMAGE, &firmware.elf), (JOB, &encode(job)?)] {
+        for (name, bytes) in [(IMAGE, &firmware.elf), (JOB, &payload.bytes)] {
             std::fs::write(folder.path().join(name), bytes)
                 .map_err(|error| Error::writing(folder.path(), &error))?;
         }
@@ -70,7 +69,7 @@ impl Deployment {
             match line.split_once(' ') {
                 Some(("busy", _)) => {}
                 Some(("value", bits)) if let Ok(bits) = u64::from_str_radix(bits, 16) => {
-                    chain.add_bytes(&bits.to_le_bytes()[..size_of::<T>()])
+                    chain.add_bytes(&bits.to_le_bytes()[..payload.value_bytes])
                 }
                 Some(("chain", _)) => {
                     received.add_chain(std::mem::take(&mut chain));
@@ -80,7 +79,7 @@ impl Deployment {
                     return Ok(finished);
                 }
                 Some(("refused", _)) => {
-                    let help = format!("Its image needs {}.", Build::for_job(job, self.emulate).needs());
+                    let help = format!("Its image needs {}.", payload.build.needs());
                     return Err(Error::input(format_args!("{} {line}", board.name), help));
                 }
                 _ => {
