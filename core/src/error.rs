@@ -42,7 +42,7 @@ pub enum Error {
         /// The job's format version.
         found: u32,
     },
-    /// The job needs a model, a precision or a dimension that this build leaves out.
+    /// The job needs a model, a kernel, a precision or a dimension that this build leaves out.
     Unsupported,
 }
 
@@ -75,9 +75,9 @@ impl fmt::Display for Error {
             Self::NoStart => f.write_str("no starting point has a finite density"),
             Self::CorruptJob => f.write_str("the job is truncated or corrupted"),
             Self::JobVersion { found } => write!(f, "the job has format version {found}, which is unknown"),
-            Self::Unsupported => {
-                f.write_str("the job needs a model, a precision or a dimension that this build leaves out")
-            }
+            Self::Unsupported => f.write_str(
+                "the job needs a model, a kernel, a precision or a dimension that this build leaves out",
+            ),
         }
     }
 }

@@ -26,8 +26,29 @@ pub enum Moves {
     Joint = 1,
     /// By [`RandomWalk::one_at_a_time`](crate::infer::RandomWalk::one_at_a_time), with the job's steps.
     OneAtATime = 2,
-    /// By [`Nuts`](crate::infer::Nuts), in a build with the feature `nuts`.
+    /// By [`Nuts`](crate::infer::Nuts).
     Nuts = 3,
+}
+
+impl Moves {
+    /// The Cargo feature that lets a job have this kernel. A build that names no kernel has all but NUTS.
+    pub const fn feature(self) -> &'static str {
+        match self {
+            Self::Adaptive => "adaptive",
+            Self::Joint | Self::OneAtATime => "walk",
+            Self::Nuts => "nuts",
+        }
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    const fn is_linked(self) -> bool {
+        let names_none = !cfg!(any(feature = "adaptive", feature = "walk", feature = "nuts"));
+        match self {
+            Self::Adaptive => cfg!(feature = "adaptive") || names_none,
+            Self::Joint | Self::OneAtATime => cfg!(feature = "walk") || names_none,
+            Self::Nuts => cfg!(feature = "nuts"),
+        }
+    }
 }
 
 /// The numbers that steer a run.
@@ -75,7 +96,7 @@ impl<T: Real> Job<'_, T> {
 
     /// The scratch of the likelihood's gradient, if it has one and the chains follow it.
     fn gradient_room(&self) -> Option<usize> {
-        (cfg!(feature = "nuts") && self.settings.moves == Moves::Nuts).then(|| self.model.gradient_room())?
+        (Moves::Nuts.is_linked() && self.settings.moves == Moves::Nuts).then(|| self.model.gradient_room())?
     }
 
     /// Runs the chains one after another, as firmware does. `stepped` hears of each step: the

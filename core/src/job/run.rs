@@ -19,6 +19,20 @@ enum Mover<'a, T> {
     Nuts(Nuts<'a, T>),
 }
 
+impl<T: Real> Mover<'_, T> {
+    /// The guards are constants, so a kernel that the build lacks leaves no table of methods to link.
+    #[cfg_attr(optimised, inline(always))]
+    fn proposal(&mut self) -> Option<&mut dyn Proposal<T>> {
+        match self {
+            Self::Adaptive(adaptive) if const { Moves::Adaptive.is_linked() } => Some(adaptive),
+            Self::Walk(walk) if const { Moves::Joint.is_linked() } => Some(walk),
+            #[cfg(feature = "nuts")]
+            Self::Nuts(nuts) => Some(nuts),
+            _ => None,
+        }
+    }
+}
+
 /// One chain of a [`Job`]. It hashes its draws as it makes them.
 ///
 /// It borrows the job's likelihood for one call at a time, so chains can share an evaluator. A guided
@@ -41,11 +55,10 @@ impl<T: Real> Job<'_, T> {
     pub fn chain_room(&self, batch: usize) -> usize {
         let free = self.parameters.free();
         let mover = match self.settings.moves {
+            moves if !moves.is_linked() => 0,
             Moves::Adaptive => Adaptive::<T>::room(free, batch),
-            Moves::Nuts if cfg!(feature = "nuts") => {
-                Nuts::<T>::room(free, batch) + self.parameters.gradient_room()
-            }
-            _ => 0,
+            Moves::Nuts => Nuts::<T>::room(free, batch) + self.parameters.gradient_room(),
+            Moves::Joint | Moves::OneAtATime => 0,
         };
         let pcn = self.model.guided().map_or(0, |model| Pcn::<T>::room(free, model.data.parents.len()));
         self.parameters.posterior_room(batch) + Chain::<T>::room(free) + mover + pcn + free
@@ -78,6 +91,7 @@ impl<'a, T: Real> Run<'a, T> {
             pcn: job.model.guided().map(|_| Pcn::new(&mut posterior, &start, arena)).transpose()?,
             posterior: posterior.without_likelihood(),
             mover: match settings.moves {
+                moves if !moves.is_linked() => return Err(Error::Unsupported),
                 Moves::Adaptive => {
                     let adaptive = Adaptive::new(&start, batch, arena)?;
                     Mover::Adaptive(if job.model.guided().is_some() {
@@ -100,12 +114,7 @@ impl<'a, T: Real> Run<'a, T> {
     /// Makes one step. If it gives a draw, returns the values of the free parameters.
     pub fn step(&mut self, likelihood: &mut dyn Target<T>) -> Option<&[T]> {
         let mut posterior = self.posterior.lend(likelihood);
-        let proposal: &mut dyn Proposal<T> = match &mut self.mover {
-            Mover::Adaptive(adaptive) => adaptive,
-            Mover::Walk(walk) => walk,
-            #[cfg(feature = "nuts")]
-            Mover::Nuts(nuts) => nuts,
-        };
+        let proposal = self.mover.proposal()?;
         #[cfg(feature = "guided")]
         match &mut self.pcn {
             Some(pcn) => pcn.step(&mut self.chain, &mut posterior, proposal)?,

@@ -120,8 +120,8 @@ impl Build {
             }
         };
         features.extend(job.parameters.is_sheared().then_some("shears"));
+        features.push(job.settings.moves.feature());
         let follows_gradient = job.settings.moves == Moves::Nuts;
-        features.extend(follows_gradient.then_some("nuts"));
         let matrices = STACK_MATRICES * if follows_gradient { 3 } else { 1 };
         let for_gradient = if follows_gradient { GRADIENT_NUMBERS } else { 0 };
         let registers = if features.contains(&"sde") { REGISTERS } else { 0 };
