@@ -1,7 +1,7 @@
 //! All the numbers of a model, and their map from unconstrained coordinates.
 
 use super::parameter::Role;
-use super::{Coordinates, Covariance, Parameter, Shear};
+use super::{Coordinates, Covariance, Parameter};
 use crate::math::Real;
 use crate::math::slices::{at, copy, part, put};
 use crate::{Error, Result};
@@ -76,11 +76,6 @@ impl<'a, T: Real> Parameters<'a, T> {
         }
         let free = elements.iter().filter(|element| element.is_free()).count();
         Ok(Self { elements, covariances, scales, coordinates: Coordinates::default(), free })
-    }
-
-    /// The same, with `shears` applied to each point in turn before anything else.
-    pub fn with_shears(self, shears: &'a [Shear<T>]) -> Result<Self> {
-        self.with_coordinates(Coordinates { shears, ..self.coordinates })
     }
 
     /// The same, for chains that move on other `coordinates`. They need the feature `shears`.

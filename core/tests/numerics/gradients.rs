@@ -1,6 +1,8 @@
 //! The gradients of priors, transforms and trait models, against differences.
 
-use rootward_core::infer::{Bend, Covariance, Parameter, Parameters, Posterior, Prior, Scale, Shear, Target};
+use rootward_core::infer::{
+    Bend, Coordinates, Covariance, Parameter, Parameters, Posterior, Prior, Scale, Shear, Target,
+};
 use rootward_core::model::Shape;
 use rootward_core::model::gaussian::{ProcessKind, Route, SpectrumLikelihood, TraitModel};
 use rootward_core::{Arena, Result};
@@ -71,9 +73,9 @@ fn every_prior_bound_tie_and_shear_has_its_gradient() -> Result<()> {
     let shear =
         |target, source, slope, bend| Shear { target, source, slope, offset: 0.3, factor: -0.6, bend };
     check(Parameters::new(&list)?, "plain")?;
+    let shears = &[shear(0, 1, 1.0, Bend::Sum), shear(1, 4, -1.0, Bend::Decay)];
     check(
-        Parameters::new(&list)?
-            .with_shears(&[shear(0, 1, 1.0, Bend::Sum), shear(1, 4, -1.0, Bend::Decay)])?,
+        Parameters::new(&list)?.with_coordinates(Coordinates { shears, ..Coordinates::default() })?,
         "sheared",
     )
 }

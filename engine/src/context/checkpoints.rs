@@ -75,12 +75,12 @@ impl Checkpoints {
 
 /// When to save: so that a kill loses about 2% of the work, and saving costs no more than that.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Pace {
+pub(crate) struct Throttle {
     began: Instant,
     due: Instant,
 }
 
-impl Pace {
+impl Throttle {
     const SHORTEST: Duration = Duration::from_millis(50);
     const LONGEST: Duration = Duration::from_secs(300);
     const RATIO: u32 = 50;

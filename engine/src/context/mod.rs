@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
-pub(crate) use checkpoints::{Checkpoints, Pace, REVISION};
+pub(crate) use checkpoints::{Checkpoints, REVISION, Throttle};
 pub use observer::{AnyJob, Board, Device, Observer, Progress};
 pub(crate) use time_limit::{Cuts, TimeLimit, Timer};
 

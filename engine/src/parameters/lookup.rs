@@ -2,7 +2,7 @@
 
 use rootward_core::model::{Declaration, Quantity, Shape};
 
-use super::syntax::{Reference, Request, Value, Wish};
+use super::syntax::{Assignment, Reference, Request, Value};
 use crate::error::Result;
 use crate::read::nearest;
 use crate::text::quote;
@@ -134,13 +134,13 @@ impl Names {
     }
 
     /// The parameters that `request` is about, each with its own part of it: a list with one number
-    /// for each is dealt out.
-    pub(super) fn deal(&self, request: &Request) -> Result<Vec<(Found, Request)>> {
+    /// for each is shared out.
+    pub(super) fn distribute(&self, request: &Request) -> Result<Vec<(Found, Request)>> {
         let all = self.find(request, &request.target)?;
         let single = all.len() > 1 && all.iter().all(|found| found.cells.len() == 1);
-        let own = |place: usize| match &request.wish {
-            Wish::Value(Value::Vector(numbers)) if single && numbers.len() == all.len() => {
-                Request { wish: Wish::Value(Value::Number(numbers[place])), ..request.clone() }
+        let own = |place: usize| match &request.assignment {
+            Assignment::Value(Value::Vector(numbers)) if single && numbers.len() == all.len() => {
+                Request { assignment: Assignment::Value(Value::Number(numbers[place])), ..request.clone() }
             }
             _ => request.clone(),
         };

@@ -3,25 +3,27 @@
 use rootward_core::model::character::Rates;
 
 use super::lookup::square;
-use super::syntax::{Reference, Request, Requests, Value, Wish};
+use super::syntax::{Assignment, Reference, Request, Requests, Value};
 use crate::error::Result;
 use crate::text::{quote, quote_all};
 
 impl Requests {
-    /// The same wishes, with states by their labels and a matrix as its elements off the diagonal.
+    /// The same requests, with states by their labels and a matrix as its elements off the diagonal.
     pub(crate) fn for_rates(&self, states: &[String], rates: Rates) -> Result<Self> {
         let mut all = Vec::new();
         for request in &self.0 {
             let Some(target) = numbered(request, &request.target, states, rates)? else { continue };
-            match &request.wish {
-                Wish::Value(matrix @ Value::Matrix(_)) if target.name == "q" && target.indices.is_empty() => {
+            match &request.assignment {
+                Assignment::Value(matrix @ Value::Matrix(_))
+                    if target.name == "q" && target.indices.is_empty() =>
+                {
                     all.extend(elements(request, matrix, &state_labels(states), rates)?);
                 }
-                Wish::Tie(source) => {
+                Assignment::Tie(source) => {
                     let diagonal =
                         || request.error("a state has no rate to itself", "Name two different states.");
                     let source = numbered(request, source, states, rates)?.ok_or_else(diagonal)?;
-                    all.push(Request { target, wish: Wish::Tie(source), ..request.clone() });
+                    all.push(Request { target, assignment: Assignment::Tie(source), ..request.clone() });
                 }
                 _ => all.push(Request { target, ..request.clone() }),
             }
@@ -99,7 +101,11 @@ fn elements(request: &Request, matrix: &Value, labels: &[String], rates: Rates) 
         ));
     }
     let matrix = square(request, matrix, size, rates == Rates::Symmetric)?;
-    let fix = |target, value| Request { target, wish: Wish::Value(Value::Number(value)), ..request.clone() };
+    let fix = |target, value| Request {
+        target,
+        assignment: Assignment::Value(Value::Number(value)),
+        ..request.clone()
+    };
     let jumps = (0..size * size).map(|at| (at / size, at % size, matrix[at]));
     let mut jumps = jumps.filter(|&(from, to, _)| from < to || from > to && rates != Rates::Symmetric);
     match rates {

@@ -5,7 +5,7 @@ use rootward_core::math::Real;
 use rootward_core::model::{Declaration, Quantity, Shape};
 
 use super::priors::{MatrixPrior, NamedPrior};
-use super::syntax::{Requests, Value, Wish};
+use super::syntax::{Assignment, Requests, Value};
 use super::table::{Element, ParameterTable, Setting};
 use crate::error::{Error, Result};
 
@@ -218,11 +218,12 @@ impl ParameterTable {
         requests.sort_by_key(|request| request.rank);
         let mut steps: Vec<_> =
             self.places().into_iter().map(|place| Some(fitted.as_ref()?[place?])).collect();
-        let dealt: Result<Vec<_>> = requests.iter().map(|request| self.names.deal(request)).collect();
-        for (found, request) in dealt?.iter().flatten() {
-            let sizes = match &request.wish {
-                Wish::Value(Value::Number(size)) => vec![*size; found.cells.len()],
-                Wish::Value(value) => found.spread(request, value)?,
+        let distributed: Result<Vec<_>> =
+            requests.iter().map(|request| self.names.distribute(request)).collect();
+        for (found, request) in distributed?.iter().flatten() {
+            let sizes = match &request.assignment {
+                Assignment::Value(Value::Number(size)) => vec![*size; found.cells.len()],
+                Assignment::Value(value) => found.spread(request, value)?,
                 _ => return Err(request.error("a step is a number", "Write it like sigma2=0.2.")),
             };
             found.cells.iter().zip(sizes).for_each(|(cell, size)| steps[cell.index] = Some(size));

@@ -46,8 +46,9 @@ pub(super) struct WrittenPrior {
     pub(super) arguments: Vec<Value>,
 }
 
+/// What an option gives to a parameter.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Wish {
+pub(super) enum Assignment {
     Value(Value),
     Tie(Reference),
     /// The value is in this column of the `at` table.
@@ -61,14 +62,14 @@ pub(super) struct Request {
     /// As the user wrote it, for messages.
     pub(super) source: String,
     pub(super) target: Reference,
-    pub(super) wish: Wish,
+    pub(super) assignment: Assignment,
     /// The number of indices as written. An option with more overrides one with fewer.
     pub(super) rank: usize,
 }
 
 impl Request {
     fn names(&self) -> impl Iterator<Item = &str> {
-        let source = if let Wish::Tie(source) = &self.wish { Some(source) } else { None };
+        let source = if let Assignment::Tie(source) = &self.assignment { Some(source) } else { None };
         source.into_iter().chain([&self.target]).map(|reference| reference.name.as_str())
     }
 
@@ -105,7 +106,12 @@ impl Requests {
                 let message = format_args!("{source}: this is no parameter's name");
                 return Err(Error::input(message, "Write names such as sigma2 or root[2]."));
             };
-            self.0.push(Request { source, rank: target.indices.len(), target, wish: Wish::Column(column) });
+            self.0.push(Request {
+                source,
+                rank: target.indices.len(),
+                target,
+                assignment: Assignment::Column(column),
+            });
         }
         Ok(())
     }
@@ -114,9 +120,10 @@ impl Requests {
     pub(crate) fn default_to(&mut self, name: &str, numbers: &[f64]) {
         let value =
             if let &[number] = numbers { Value::Number(number) } else { Value::Vector(numbers.into()) };
-        let (target, wish) = (Reference { name: name.into(), indices: vec![] }, Wish::Value(value));
+        let (target, assignment) =
+            (Reference { name: name.into(), indices: vec![] }, Assignment::Value(value));
         if !self.mentions(name) {
-            self.0.push(Request { source: format!("the default of {name}"), target, wish, rank: 0 });
+            self.0.push(Request { source: format!("the default of {name}"), target, assignment, rank: 0 });
         }
     }
 
@@ -132,8 +139,9 @@ impl Requests {
         for name in names {
             let of = |condition: &str| Reference { name: name.clone(), indices: vec![condition.into()] };
             for condition in &conditions[1..] {
-                let (source, wish) = (format!("<<tie>> {}", quote(name)), Wish::Tie(of(conditions[0])));
-                all.0.push(Request { source, target: of(condition), wish, rank: 1 });
+                let (source, assignment) =
+                    (format!("<<tie>> {}", quote(name)), Assignment::Tie(of(conditions[0])));
+                all.0.push(Request { source, target: of(condition), assignment, rank: 1 });
             }
         }
         Ok(all)
@@ -150,12 +158,13 @@ impl Requests {
 
     /// Whether the whole of the parameter `name` is given a value.
     pub(crate) fn gives_whole(&self, name: &str) -> bool {
-        self.wishes_for_whole(name).any(|wish| matches!(wish, Wish::Value(_) | Wish::Column(_)))
+        self.assignments_to_whole(name)
+            .any(|assignment| matches!(assignment, Assignment::Value(_) | Assignment::Column(_)))
     }
 
-    pub(super) fn wishes_for_whole(&self, name: &str) -> impl Iterator<Item = &Wish> {
+    pub(super) fn assignments_to_whole(&self, name: &str) -> impl Iterator<Item = &Assignment> {
         let whole = self.0.iter().filter(move |request| request.target.name == name && request.rank == 0);
-        whole.map(|request| &request.wish)
+        whole.map(|request| &request.assignment)
     }
 
     /// The least shape of the parameter `name` that all mentions of it fit.
@@ -165,12 +174,14 @@ impl Requests {
             [row, column] if row != column => Shape::Symmetric,
             _ => Shape::PerColumn,
         };
-        let shapes = self.0.iter().map(|Request { target, wish, .. }| match wish {
-            Wish::Tie(source) if source.name == name && target.name != name => of_indices(&source.indices),
+        let shapes = self.0.iter().map(|Request { target, assignment, .. }| match assignment {
+            Assignment::Tie(source) if source.name == name && target.name != name => {
+                of_indices(&source.indices)
+            }
             _ if target.name != name => Shape::Absent,
-            Wish::Value(Value::Vector(_)) => Shape::PerColumn,
-            Wish::Value(Value::Matrix(_)) => Shape::Symmetric,
-            Wish::Prior(prior) if MATRIX_FAMILIES.contains(&&*prior.family) => Shape::Symmetric,
+            Assignment::Value(Value::Vector(_)) => Shape::PerColumn,
+            Assignment::Value(Value::Matrix(_)) => Shape::Symmetric,
+            Assignment::Prior(prior) if MATRIX_FAMILIES.contains(&&*prior.family) => Shape::Symmetric,
             _ => of_indices(&target.indices),
         });
         shapes.max().unwrap_or(Shape::Absent)
@@ -178,9 +189,9 @@ impl Requests {
 
     /// The least number of columns that the values and indices call for.
     pub(crate) fn implied_columns(&self) -> usize {
-        let size = |Request { target, wish, .. }: &Request| match wish {
-            Wish::Value(Value::Vector(numbers)) => numbers.len(),
-            Wish::Value(Value::Matrix(rows)) => rows.len(),
+        let size = |Request { target, assignment, .. }: &Request| match assignment {
+            Assignment::Value(Value::Vector(numbers)) => numbers.len(),
+            Assignment::Value(Value::Matrix(rows)) => rows.len(),
             _ => target.indices.iter().filter_map(|index| index.parse().ok()).max().unwrap_or(1),
         };
         self.0.iter().filter(|request| request.target.name != "beta").map(size).fold(1, usize::max)
@@ -188,12 +199,12 @@ impl Requests {
 }
 
 /// Reads the two sides of an `=`.
-type Parser = fn(&str, &str) -> Option<(Reference, Wish)>;
+type Parser = fn(&str, &str) -> Option<(Reference, Assignment)>;
 
 fn request(option: &str, text: &str, examples: &str, parse: Parser) -> Result<Request> {
     let source = format!("{option} {}", quote(text));
     match text.split_once('=').and_then(|(left, right)| parse(left.trim(), right.trim())) {
-        Some((target, wish)) => Ok(Request { source, rank: target.indices.len(), target, wish }),
+        Some((target, assignment)) => Ok(Request { source, rank: target.indices.len(), target, assignment }),
         None => Err(Error::input(
             format_args!("{source} cannot be read"),
             format_args!("Write it like {examples}, with finite numbers and a decimal point."),
@@ -201,13 +212,13 @@ fn request(option: &str, text: &str, examples: &str, parse: Parser) -> Result<Re
     }
 }
 
-fn fix(left: &str, right: &str) -> Option<(Reference, Wish)> {
+fn fix(left: &str, right: &str) -> Option<(Reference, Assignment)> {
     // `inf` and `nan` look like names, but are meant as numbers.
-    let tie = || reference(right).filter(|_| right.parse::<f64>().is_err()).map(Wish::Tie);
-    Some((reference(left)?, value(right).map(Wish::Value).or_else(tie)?))
+    let tie = || reference(right).filter(|_| right.parse::<f64>().is_err()).map(Assignment::Tie);
+    Some((reference(left)?, value(right).map(Assignment::Value).or_else(tie)?))
 }
 
-fn prior(left: &str, right: &str) -> Option<(Reference, Wish)> {
+fn prior(left: &str, right: &str) -> Option<(Reference, Assignment)> {
     let (scale, target) = match enclosed(left, '(', ')') {
         Some(("sqrt", inner)) => (Scale::Sqrt, inner),
         Some(("log" | "ln", inner)) => (Scale::Log, inner),
@@ -217,7 +228,7 @@ fn prior(left: &str, right: &str) -> Option<(Reference, Wish)> {
     let (family, arguments) = enclosed(right, '(', ')').unwrap_or((right, ""));
     let arguments = items(arguments).map(value).collect::<Option<_>>()?;
     let prior = WrittenPrior { scale, family: family.into(), arguments };
-    is_name(family).then_some((reference(target)?, Wish::Prior(prior)))
+    is_name(family).then_some((reference(target)?, Assignment::Prior(prior)))
 }
 
 fn reference(text: &str) -> Option<Reference> {

@@ -7,7 +7,7 @@ use rootward_core::model::{Declaration, Quantity, Shape, Span};
 
 use super::lookup::{Cell, Declared, Found, Names, cells};
 use super::priors::{MatrixPrior, NamedPrior};
-use super::syntax::{MATRIX_FAMILIES, Reference, Request, Requests, Wish, WrittenPrior};
+use super::syntax::{Assignment, MATRIX_FAMILIES, Reference, Request, Requests, WrittenPrior};
 use crate::error::{Error, Result};
 
 const KEEP_ONE: &str = "Leave one of the two out.";
@@ -90,9 +90,9 @@ impl ParameterTable {
         let names = Names { declarations, labels, columns: columns.to_vec() };
         let mut table = Self { names, elements, matrix_priors: BTreeMap::new() };
         for request in &requests.0 {
-            let dealt = table.names.deal(request)?;
-            for (place, (found, request)) in dealt.iter().enumerate() {
-                table.apply(request, found, [place, dealt.len()])?;
+            let distributed = table.names.distribute(request)?;
+            for (place, (found, request)) in distributed.iter().enumerate() {
+                table.apply(request, found, [place, distributed.len()])?;
             }
         }
         table.tie_root_to_theta();
@@ -142,14 +142,16 @@ impl ParameterTable {
             let of_cell = |cell| if found.fills(cell) { setting.clone() } else { Setting::Fixed(0.0) };
             found.cells.iter().map(of_cell).collect()
         };
-        let settings = match &request.wish {
-            Wish::Value(value) => found.spread(request, value)?.into_iter().map(Setting::Fixed).collect(),
-            Wish::Column(column) => filled(Setting::Column(*column)),
-            Wish::Tie(source) => self.ties(request, found, source, place)?,
-            Wish::Prior(prior) if MATRIX_FAMILIES.contains(&&*prior.family) => {
+        let settings = match &request.assignment {
+            Assignment::Value(value) => {
+                found.spread(request, value)?.into_iter().map(Setting::Fixed).collect()
+            }
+            Assignment::Column(column) => filled(Setting::Column(*column)),
+            Assignment::Tie(source) => self.ties(request, found, source, place)?,
+            Assignment::Prior(prior) if MATRIX_FAMILIES.contains(&&*prior.family) => {
                 return self.set_matrix_prior(request, found, prior);
             }
-            Wish::Prior(prior) => return self.set_prior(request, found, prior),
+            Assignment::Prior(prior) => return self.set_prior(request, found, prior),
         };
         let mut cells = found.cells.iter().zip(settings);
         cells.try_for_each(|(cell, setting)| self.claim(request, cell.index, setting))

@@ -5,7 +5,7 @@ use rootward_core::math::slices::Square;
 use rootward_core::model::Declaration;
 
 use super::ParameterTable;
-use super::syntax::{Requests, Value, Wish};
+use super::syntax::{Assignment, Requests, Value};
 use super::table::Setting;
 use crate::error::{Error, Result};
 use crate::read::Table;
@@ -92,8 +92,8 @@ impl ParameterTable {
 impl Requests {
     /// Whether `name` is given a matrix that is not symmetric and positive semidefinite.
     pub(crate) fn gives_any_matrix(&self, name: &str) -> bool {
-        self.wishes_for_whole(name).any(|wish| {
-            let Wish::Value(Value::Matrix(rows)) = wish else { return false };
+        self.assignments_to_whole(name).any(|assignment| {
+            let Assignment::Value(Value::Matrix(rows)) = assignment else { return false };
             let element = |i: usize, j: usize| rows[i].get(j).copied().unwrap_or(f64::NAN);
             (0..rows.len()).any(|i| (0..i).any(|j| element(i, j) != element(j, i)))
                 || is_indefinite(rows.len(), element)

@@ -14,18 +14,18 @@ const MOST_PAIRED_COLUMNS: usize = 20;
 
 impl TraitProblem {
     pub(super) fn half_lives(&self) -> Vec<Derived> {
-        let (model, pace) = (self.model, self.model.process_parameter());
-        if !model.process.pulls() || pace.shape == Shape::General || !self.varies(pace) {
+        let (model, alpha) = (self.model, self.model.process_parameter());
+        if !model.process.pulls() || alpha.shape == Shape::General || !self.varies(alpha) {
             return Vec::new();
         }
-        let count = if pace.shape == Shape::Shared { 1 } else { pace.columns };
+        let count = if alpha.shape == Shape::Shared { 1 } else { alpha.columns };
         let of_pull = |i: usize| {
             let (name, size) = (indexed("half_life", i, count), self.units.size(Quantity::Pull, None));
-            let pull = match pace.shape {
+            let pull = match alpha.shape {
                 Shape::Symmetric => {
-                    Derived::new(name, (0.0, f64::INFINITY), size, move |values| strength(pace, values, i))
+                    Derived::new(name, (0.0, f64::INFINITY), size, move |values| strength(alpha, values, i))
                 }
-                _ => Derived::of_parameter(name, &self.parameters, pace.start + i),
+                _ => Derived::of_parameter(name, &self.parameters, alpha.start + i),
             };
             pull.shown_as(|pull| std::f64::consts::LN_2 / pull)
         };

@@ -6,7 +6,7 @@ use rootward_core::{Persist, Tape};
 
 use super::Keep;
 use super::snapshots::Snapshots;
-use crate::context::{Checkpoints, Meter, Pace};
+use crate::context::{Checkpoints, Meter, Throttle};
 use crate::error::Result;
 use crate::families::Precision;
 
@@ -22,7 +22,7 @@ pub(super) struct Recorded<'a, T: Precision> {
     pub(super) points: Vec<f64>,
     most_points: u32,
     pub(super) snapshots: [Snapshots<T>; 2],
-    checkpoint: Option<(Checkpoints, Pace)>,
+    checkpoint: Option<(Checkpoints, Throttle)>,
 }
 
 /// How far a chain has come. All of warm-up is before any draw.
@@ -48,7 +48,7 @@ impl<'a, T: Precision> Recorded<'a, T> {
         if let Some(state) = checkpoint.as_ref().and_then(Checkpoints::load) {
             chain.persist(likelihood, &mut Playing(&state));
         }
-        Self { checkpoint: checkpoint.map(|checkpoint| (checkpoint, Pace::new())), ..chain }
+        Self { checkpoint: checkpoint.map(|checkpoint| (checkpoint, Throttle::new())), ..chain }
     }
 
     pub(super) fn length(&self) -> u32 {
@@ -79,13 +79,13 @@ impl<'a, T: Precision> Recorded<'a, T> {
                 steps += 1;
             }
             progress.advance(steps, None)?;
-            if let Some((checkpoint, mut pace)) = self.checkpoint.take() {
-                pace.if_due(|| {
+            if let Some((checkpoint, mut throttle)) = self.checkpoint.take() {
+                throttle.if_due(|| {
                     let mut tape = Recording(Vec::new());
                     self.persist(likelihood, &mut tape);
                     checkpoint.save(&tape.0)
                 })?;
-                self.checkpoint = Some((checkpoint, pace));
+                self.checkpoint = Some((checkpoint, throttle));
             }
         }
         Ok(())
