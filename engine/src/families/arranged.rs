@@ -1,11 +1,13 @@
 //! Any model with its data, in the precision and the order that the core takes.
 
+use rayon::prelude::*;
 use rootward_core::Arena;
+use rootward_core::infer::{Parameters, Posterior, Target};
 use rootward_core::model::{Likelihood, Model};
 
 use super::guiding;
 use crate::error::{Error, Result};
-use crate::lanes::{Evaluator, Float};
+use crate::lanes::{Evaluator, Float, map_in_lanes};
 
 /// An owned [`Model`].
 pub(crate) trait Arrangement<T: Float>: Send + Sync {
@@ -70,6 +72,51 @@ impl<T: Float> Evaluators<'_, T> {
                 Ok(Box::new(arranged.model().likelihood(&mut Arena::new(storage))?))
             }
         }
+    }
+
+    /// Those that so many `chains` must keep between calls of [`map`](Self::map), with their `paths`. A
+    /// guided one holds its chain's innovations; exact chains keep none.
+    pub(crate) fn kept<'s>(
+        &'s self,
+        chains: usize,
+        paths: &'s mut Vec<Vec<T>>,
+    ) -> Result<Vec<Evaluator<'s, T>>> {
+        paths.resize(if matches!(self, Self::Guided(_)) { chains } else { 0 }, Vec::new());
+        paths.iter_mut().map(|path| self.one(path)).collect()
+    }
+
+    /// The results of `work` on each of `chains`, in their order. Exact ones share lanes. A guided one has
+    /// the evaluator in its place among the `kept`, or if none are kept a new one.
+    pub(crate) fn map<C: Send, R: Send>(
+        &self,
+        chains: Vec<C>,
+        kept: &mut [Evaluator<'_, T>],
+        work: impl Fn(C, &mut dyn Target<T>) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let results: Vec<_> = match self {
+            Self::Exact(likelihood) => map_in_lanes(&|| T::evaluator(likelihood), chains, work),
+            Self::Guided(_) => {
+                let mut kept = kept.iter_mut();
+                let chains = Vec::from_iter(chains.into_iter().map(|chain| (chain, kept.next())));
+                let alone = |(chain, own): (C, Option<&mut Evaluator<'_, T>>)| match own {
+                    Some(own) => work(chain, &mut **own),
+                    None => work(chain, &mut *self.one(&mut Vec::new())?),
+                };
+                chains.into_par_iter().map(alone).collect()
+            }
+        };
+        results.into_iter().collect()
+    }
+
+    /// The log posterior density at each of `points` of the `parameters`, which lie end to end.
+    pub(crate) fn log_posteriors(&self, parameters: Parameters<'_, T>, points: &[T]) -> Result<Vec<T>> {
+        let mut path = Vec::new();
+        let mut evaluator = self.one(&mut path)?;
+        let mut storage = vec![T::zero(); parameters.posterior_room(evaluator.batch())];
+        let mut densities = vec![T::zero(); points.len().checked_div(parameters.free()).unwrap_or(1)];
+        Posterior::new(parameters, &mut *evaluator, &mut Arena::new(&mut storage))?
+            .log_densities(points, &mut densities);
+        Ok(densities)
     }
 }
 

@@ -5,8 +5,6 @@
 //! make hard to find. So the same estimator runs with the likelihood off, and the constants cancel.
 
 use rayon::prelude::*;
-use rootward_core::Arena;
-use rootward_core::infer::{self, Target};
 use rootward_core::math::Real;
 use rootward_core::random::{Purpose, Stream};
 
@@ -107,16 +105,10 @@ impl<T: Precision> Posterior<'_, T> {
         let visited: Vec<Vec<f64>> =
             points.iter().map(|chain| chain.chunks(size + 1).skip(half).map(ratio).collect()).collect();
         let propose = |(chain, visited): (usize, &Vec<f64>)| -> Result<Vec<f64>> {
-            let mut path = Vec::new();
-            let mut evaluator = likelihood.one(&mut path)?;
             let mut stream = Stream::new(job.settings.seed, chain as u32, Purpose::Simulation);
-            let mut storage = vec![T::zero(); job.parameters.posterior_room(evaluator.batch())];
-            let mut target =
-                infer::Posterior::new(job.parameters, &mut *evaluator, &mut Arena::new(&mut storage))?;
             let proposed: Vec<f64> = visited.iter().flat_map(|_| normal.draw(&mut stream, 1.0)).collect();
-            let mut densities = vec![T::zero(); visited.len()];
-            target
-                .log_densities(&proposed.iter().map(|&x| T::from_f64(x)).collect::<Vec<_>>(), &mut densities);
+            let points = Vec::from_iter(proposed.iter().map(|&x| T::from_f64(x)));
+            let densities = likelihood.log_posteriors(job.parameters, &points)?;
             let ratio = |(point, density): (&[f64], T)| density.to_f64() - normal.log_density(point, 1.0);
             Ok(proposed.chunks(size).zip(densities).map(ratio).collect())
         };

@@ -92,7 +92,7 @@ impl<'p, T: Precision> Posterior<'p, T> {
         let snapshots = [if self.space.free.is_empty() { TRIAL_SNAPSHOTS } else { 0 }, 0];
         // There may be several trials, and the run itself is still to come.
         self.deadline = self.deadline.map(|end| end - end.saturating_duration_since(Instant::now()) * 7 / 8);
-        let sampled = self.sample_once(Keep { snapshots, ..Keep::default() })?;
+        let sampled = self.sample(Keep { snapshots, ..Keep::default() })?;
         let result = |summary: &Summary| TrialResult {
             value: summary.median,
             width: (summary.upper - summary.lower) / 3.92,
@@ -185,9 +185,6 @@ impl<'p, T: Precision> Posterior<'p, T> {
     }
 
     fn sample_once(&self, keep: Keep) -> Result<Sampled<T>> {
-        if self.has_data {
-            self.problem.check_bounded(Density::Posterior)?;
-        }
         let (&Self { ref space, deadline, context, .. }, mut storage) = (self, Vec::new());
         let (job, likelihood) = (self.job(0)?, self.arranged.evaluators(&mut storage)?);
         let goal = kernel::goal(self.goal, self.settings.moves, context, &job.model);
@@ -206,6 +203,9 @@ impl<'p, T: Precision> Posterior<'p, T> {
 
     /// Runs the chains. The job may change its kernel on the way, and is afterwards the one that was run.
     pub(crate) fn sample(&mut self, keep: Keep) -> Result<Sampled<T>> {
+        if self.has_data {
+            self.problem.check_bounded(Density::Posterior)?;
+        }
         self.goal = self.goal.at_least((keep.snapshots[1] / 2) as u32);
         let sampled = self.sample_once(keep)?;
         if sampled.stop != Stop::Inefficient {

@@ -3,7 +3,6 @@
 //! Each further start is one more chain. It stops as soon as it has climbed to where the others are, so it
 //! usually costs only a few steps. It changes no draw.
 
-use rayon::prelude::*;
 use rootward_core::Arena;
 use rootward_core::infer::Target;
 use rootward_core::job::{Job, Moves, Run, Settings};
@@ -13,7 +12,6 @@ use super::normal::Normal;
 use super::{Posterior, Sampled, kernel};
 use crate::error::Result;
 use crate::families::{Evaluators, Precision, widen};
-use crate::lanes::map_in_lanes;
 
 /// As many as there are lanes.
 const STARTS: u32 = 8;
@@ -81,15 +79,8 @@ impl<T: Precision> Posterior<'_, T> {
                     / (1.0 + Real::exp(log_mass(visited(), size) - log_mass(points.chunks(size + 1), size))),
             })
         };
-        let found = match likelihood {
-            Evaluators::Exact(exact) => {
-                map_in_lanes(&|| T::evaluator(exact), (0..STARTS).collect(), from_start)
-            }
-            Evaluators::Guided(_) => {
-                let alone = |number| Ok(from_start(number, &mut *likelihood.one(&mut Vec::new())?));
-                (0..STARTS).into_par_iter().map(alone).collect::<Result<_>>()?
-            }
-        };
+        let found =
+            likelihood.map((0..STARTS).collect(), &mut [], |number, own| Ok(from_start(number, own)))?;
         Ok(found.into_iter().flatten().find(|missed| !(missed.share <= LEAST_SHARE)))
     }
 }

@@ -17,7 +17,7 @@ use crate::context::{Context, Meter, Timer};
 use crate::error::Result;
 use crate::families::{Evaluators, Precision};
 use crate::inference::diagnostics::Summary;
-use crate::lanes::{Evaluator, map_in_lanes};
+use crate::lanes::Evaluator;
 use crate::parameters::Space;
 use crate::write::sha256;
 
@@ -87,7 +87,6 @@ pub(super) struct Sampling<'a, T: Precision> {
 
 struct Running<'a, T: Precision> {
     chains: Vec<Recorded<'a, T>>,
-    /// For each guided chain its own, which holds its innovations. Other chains share lanes.
     evaluators: Vec<Evaluator<'a, T>>,
     burn_in: u32,
     timer: Timer<'a>,
@@ -99,18 +98,18 @@ impl<T: Precision> Sampling<'_, T> {
     pub(super) fn run(&self) -> Result<Sampled<T>> {
         let Self { job, likelihood, context, .. } = self;
         let count = job.settings.chains as usize;
-        let mut paths = vec![Vec::new(); if job.model.guided().is_some() { count } else { 1 }];
-        let mut evaluators = paths.iter_mut().map(|path| likelihood.one(path)).collect::<Result<Vec<_>>>()?;
-        let mut storage = vec![vec![T::zero(); job.chain_room(evaluators[0].batch())]; count];
+        let (mut paths, mut storage) = (Vec::new(), vec![Vec::new(); count]);
+        let mut evaluators = likelihood.kept(count, &mut paths)?;
         let name = (context.checkpoints.is_some() || context.max_time.is_some()).then(|| self.name());
-        let (name, mut chains) = (name.transpose()?.unwrap_or_default(), Vec::new());
-        for (chain, storage) in (0_u32..).zip(&mut storage) {
-            let own = (chain as usize).min(evaluators.len() - 1);
-            let run = Run::new(job, chain, &mut *evaluators[own], &mut Arena::new(storage))?;
+        let name = name.transpose()?.unwrap_or_default();
+        let numbered = (0_u32..).zip(&mut storage).collect();
+        let chains = likelihood.map(numbered, &mut evaluators, |(chain, storage), own| {
+            storage.resize(job.chain_room(own.batch()), T::zero());
+            let run = Run::new(job, chain, own, &mut Arena::new(storage))?;
             let checkpoint =
                 context.checkpoints.as_ref().map(|all| all.of(format!("{name} {chain}").as_bytes()));
-            chains.push(Recorded::new(run, &mut *evaluators[own], self.keep, checkpoint));
-        }
+            Ok(Recorded::new(run, own, self.keep, checkpoint))
+        })?;
         let (timer, progress) = (context.time_limit.timer(name, self.deadline), context.meter(0));
         self.converge(Running { chains, evaluators, burn_in: job.settings.burn_in, timer, progress })
     }
@@ -197,20 +196,8 @@ impl<T: Precision> Sampling<'_, T> {
 
     fn extend(&self, running: &mut Running<'_, T>, to: Place) -> Result<()> {
         let Running { chains, evaluators, progress, .. } = running;
-        match &self.likelihood {
-            Evaluators::Exact(likelihood) => {
-                let behind = chains.iter_mut().filter(|chain| chain.place() < to).collect();
-                map_in_lanes(&|| T::evaluator(likelihood), behind, |chain, own| {
-                    chain.extend(own, to, progress)
-                })
-                .into_iter()
-                .collect()
-            }
-            Evaluators::Guided(_) => chains
-                .par_iter_mut()
-                .zip(evaluators)
-                .try_for_each(|(chain, own)| chain.extend(&mut **own, to, progress)),
-        }
+        let chains = chains.iter_mut().collect();
+        self.likelihood.map(chains, evaluators, |chain, own| chain.extend(own, to, progress)).map(drop)
     }
 }
 

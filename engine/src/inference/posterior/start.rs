@@ -1,8 +1,5 @@
 //! Starting chains from a fit.
 
-use rootward_core::Arena;
-use rootward_core::infer::{Posterior, Target};
-
 use crate::error::Result;
 use crate::families::{Arranged, Precision};
 use crate::inference::fitting::Fitted;
@@ -56,17 +53,10 @@ pub(super) fn from_fit<T: Precision>(
         spread.to_f64() / (2.0 * DEVIATE)
     };
     let widths = space.centre.iter_mut().zip(&mut space.spread).zip(starts).map(apply).collect();
-    if !has_density_at_centre(space, arranged)? {
+    let at_centre =
+        arranged.evaluators(&mut Vec::new())?.log_posteriors(space.parameters()?, &space.centre)?;
+    if !at_centre[0].is_finite() {
         *space = usual;
     }
     Ok(widths)
-}
-
-fn has_density_at_centre<T: Precision>(space: &Space<T>, arranged: &Arranged<T>) -> Result<bool> {
-    let (parameters, mut kept) = (space.parameters()?, Vec::new());
-    let likelihood = arranged.likelihood(&mut kept)?;
-    let mut evaluator = T::evaluator(&likelihood);
-    let mut storage = vec![T::zero(); parameters.posterior_room(evaluator.batch())];
-    let mut target = Posterior::new(parameters, &mut *evaluator, &mut Arena::new(&mut storage))?;
-    Ok(target.log_density(&space.centre).is_finite())
 }
