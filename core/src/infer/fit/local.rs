@@ -16,6 +16,21 @@ use crate::{Arena, Result};
 
 /// A frame that was not measured may understate by this factor what is left to gain.
 const MISTRUST: f64 = 30.0;
+/// A climb is hopeless if this many times what its next step promises would not reach the height hoped for.
+const MOST_PROMISES: f64 = 10.0;
+/// Heights that differ by less than this are those of one maximum, even at the two ends of a plateau.
+pub(super) const SAME_HEIGHT: f64 = 1e-6;
+/// Over many steps, errors of rounding add up to at most this many times that of one.
+pub(super) const ROUNDINGS: f64 = 100.0;
+/// A penalised search ends when less than this is left to gain, which moves an end by a 40,000th of its interval.
+pub(super) const PROFILE_TOLERANCE: f64 = 1e-4;
+/// A rough climb may leave this much to gain, which is little beside the 1.92 of an interval.
+const ROUGH_TOLERANCE: f64 = 0.1;
+/// It starts beside the last one, so if it needs more Newton iterations than this, it is on a plateau.
+const ROUGH_ITERATIONS: usize = 15;
+/// A curvature that is below this share of the one expected is taken to be that much, so that its axis
+/// stays within ten times its length.
+const FLATTEST: f64 = 0.01;
 
 /// When a local search ends.
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +57,13 @@ impl<T: Real> StoppingRule<T> {
 
     /// Enough to tell whether a place is worth a better look, which it is not if it is far below `hope`.
     pub(super) fn rough(hope: T) -> Self {
-        Self { hope, ..Self::new(0.1, 15) }
+        Self { hope, ..Self::new(ROUGH_TOLERANCE, ROUGH_ITERATIONS) }
     }
+}
+
+/// Whether a climb at this `height`, whose next step has this `promise`, will not reach `hope`.
+pub(super) fn is_hopeless<T: Real>(height: T, promise: T, hope: T) -> bool {
+    height + T::of(MOST_PROMISES) * promise < hope
 }
 
 /// Where a local search ended.
@@ -170,9 +190,9 @@ impl<'a, T: Real> LocalSearch<'a, T> {
             halfway = if iteration == rule.iterations / 2 { height } else { halfway };
             converged = ascent.promise < rule.tolerance.max(rounding)
                 || stalls == Self::MOST_STALLS
-                || height + T::of(10.0) * ascent.promise < rule.hope
+                || is_hopeless(height, ascent.promise, rule.hope)
                 || iteration + 1 == rule.iterations
-                    && height - halfway < T::of(1e-6) + T::of(100.0) * rounding;
+                    && height - halfway < T::of(SAME_HEIGHT) + T::of(ROUNDINGS) * rounding;
             if converged {
                 break;
             }
@@ -193,7 +213,8 @@ impl<'a, T: Real> LocalSearch<'a, T> {
             Constraints { pin: None, penalty: Some(penalty) },
             self.here[0].value - penalty.cost(self.here[1].value),
         );
-        !(self.iterate(likelihood, constraints, height, &mut T::of(1e-2)).promise < T::of(1e-4))
+        !(self.iterate(likelihood, constraints, height, &mut T::of(FLATTEST)).promise
+            < T::of(PROFILE_TOLERANCE))
     }
 
     /// One iteration of Newton's method, from this `height`.
@@ -240,8 +261,8 @@ impl<'a, T: Real> LocalSearch<'a, T> {
         let [change, normal] = &mut self.there;
         self.charted.measure_function(function, pin, (&self.frame, &mut self.probe), self.origin, normal);
         let length = dot(normal.slopes, normal.slopes);
-        // What is left may be lost in the penalty's own, or not be concave. It is then a hundredth of that.
-        let curvature = (T::one() + sign * weight * length).max(T::of(0.01));
+        // What is left may be lost in the penalty's own, or not be concave.
+        let curvature = (T::one() + sign * weight * length).max(T::of(FLATTEST));
         let factor = (T::one() / curvature.sqrt() - T::one()) / length;
         if factor.is_finite() {
             copy(change.slopes, normal.slopes);

@@ -1,7 +1,7 @@
 //! The search for the global maximum.
 
 use super::chart::{Chart, grid, typical};
-use super::local::{LocalSearch, StoppingRule};
+use super::local::{LocalSearch, SAME_HEIGHT, StoppingRule};
 use super::objective::Constraints;
 use crate::infer::Target;
 use crate::infer::frame::Frame;
@@ -12,6 +12,17 @@ use crate::{Arena, Error, Result};
 
 /// A sweep ends where the likelihood has fallen this far below the best.
 const HOPELESS: f64 = 300.0;
+/// A free climb ends when less than this is left to gain, which leaves an estimate within 1e-5 of its
+/// standard error.
+const TOLERANCE: f64 = 1e-10;
+/// So climbs that have converged to one maximum differ by less than this.
+const TIE: f64 = 10.0 * TOLERANCE;
+/// One that has not converged may creep this much higher along a plateau, and be no better for it.
+const CREEP: f64 = 1e-7;
+/// The Newton iterations of a free climb, and more for each parameter. Only an unbounded likelihood needs them all.
+const MOST_ITERATIONS: (usize, usize) = (200, 4);
+/// The further starts that are tried while none has had a likelihood, as a chain tries them.
+const START_ATTEMPTS: u32 = 100;
 
 /// Where to look for other maxima than the nearest.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,9 +54,9 @@ impl<T: Real> Maximum<'_, T> {
     /// `converged`, and otherwise to the first.
     fn to_beat(&self, converged: bool) -> T {
         let margin = match (self.converged, converged) {
-            (true, true) => T::of(1e-9),
-            (true, false) => T::of(1e-7),
-            (false, true) => T::of(-1e-7),
+            (true, true) => T::of(TIE),
+            (true, false) => T::of(CREEP),
+            (false, true) => T::of(-CREEP),
             (false, false) => T::zero(),
         };
         self.log_likelihood + margin
@@ -97,6 +108,9 @@ pub struct Candidate<'p, T> {
 type Report<'w, T> = &'w mut dyn FnMut(Candidate<'_, T>);
 
 impl<'a, T: Real> Optimiser<'a, T> {
+    /// Heights that differ by less than this are those of one maximum.
+    pub const SAME_HEIGHT: f64 = SAME_HEIGHT;
+
     /// The elements that it takes, for a likelihood with this [`Target::batch`].
     pub fn room(chart: &Chart<'_, T>, batch: usize) -> usize {
         let free = chart.parameters.free();
@@ -122,7 +136,7 @@ impl<'a, T: Real> Optimiser<'a, T> {
     ) -> Result<()> {
         Error::unless_length(self.local.charted.chart.parameters.elements.len(), likelihood.dimension())?;
         // Typical values may have no likelihood, if fixed ones rule them out.
-        for start in 0..search.restarts.saturating_add(100) {
+        for start in 0..search.restarts.saturating_add(START_ATTEMPTS) {
             if start > search.restarts && self.maximum.log_likelihood.is_finite() {
                 break;
             }
@@ -183,7 +197,8 @@ impl<'a, T: Real> Optimiser<'a, T> {
     /// Climbs freely from the current point.
     fn climb_freely(&mut self, likelihood: &mut dyn Target<T>, report: Report<'_, T>) {
         let confirmed_above = self.maximum.to_beat(true);
-        let rule = StoppingRule { confirmed_above, ..StoppingRule::new(1e-10, 200 + 4 * self.last.len()) };
+        let iterations = MOST_ITERATIONS.0 + MOST_ITERATIONS.1 * self.last.len();
+        let rule = StoppingRule { confirmed_above, ..StoppingRule::new(TOLERANCE, iterations) };
         let top = self.local.climb(likelihood, Constraints::default(), rule);
         report(Candidate { point: self.local.frame.centre, log_likelihood: top.height, held: None });
         self.maximum.consider(&self.local.frame, top.height, top.converged);

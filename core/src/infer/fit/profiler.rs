@@ -1,17 +1,18 @@
 //! Profile likelihood intervals, for any function of the parameters.
 //!
 //! Where the likelihood is nearly normal, a few steps from the maximum find the greatest value of the
-//! function on the cut. Elsewhere a quadratic penalty method follows the profile out. The likelihood is maximised less a penalty on the function's
-//! distance from a target. That maximum lies exactly on the profile, and the penalty's derivative, the
-//! Lagrange multiplier, is the profile's slope there. So Newton's method finds the end, and no
-//! parameter has to be solved for.
+//! function on the cut. Elsewhere a quadratic penalty method follows the profile out. The likelihood is
+//! maximised less a penalty on the function's distance from a target. That maximum lies exactly on the
+//! profile, and the penalty's derivative, the Lagrange multiplier, is the profile's slope there. So Newton's
+//! method finds the end, and no parameter has to be solved for.
 
 use super::chart::Chart;
-use super::local::{LocalSearch, StoppingRule};
+use super::local::{LocalSearch, PROFILE_TOLERANCE, ROUNDINGS, SAME_HEIGHT, StoppingRule};
 use super::objective::{Constraints, Function, Penalty};
 use super::optimiser::{Candidate, Maximum};
 use crate::infer::Target;
 use crate::infer::frame::Frame;
+use crate::infer::newton::rounding;
 use crate::math::Real;
 use crate::math::slices::{at, copy, dot, scale};
 use crate::{Arena, Result};
@@ -21,19 +22,42 @@ const DEVIATE: f64 = 1.959_963_984_540_054;
 /// This many typical sizes from the estimate, a profile that has levelled off is taken to stay so. Much
 /// further out it would be rounding that makes it fall.
 const FAR: f64 = 1e6;
-/// A penalised search ends when less than this is left to gain.
-const TOLERANCE: f64 = 1e-4;
-/// Steps to the cut end when they would change the likelihood by about this.
-const LEVEL_TOLERANCE: f64 = 1e-5;
-/// The same for the trial of another branch, which need only show whether that is above the cut.
-const BRANCH_TOLERANCE: f64 = 0.02;
+/// Lengths that differ by this factor say nothing of each other, as on a plateau.
+const OTHER_SCALE: f64 = 1e3;
+/// Steps to the cut end when they would change the likelihood by about this, and a bracket when it is this
+/// share of the way out. Either leaves an end more digits than are shown.
+const END_TOLERANCE: f64 = 1e-5;
+/// A climb may stop this far from the cut, and this share of the way from the end. From there one step of
+/// Newton's method, whose error is the square, gives the end.
+const SLACK: f64 = 0.02;
+/// A branch counts as higher if it is this far above the cut, which the error of that step cannot explain.
+const HIGHER: f64 = 10.0 * SLACK * SLACK;
+/// The penalties for one branch: enough to go out to [`FAR`], and then to bisect twice to the end.
 const MOST_PENALTIES: usize = 100;
+/// The Newton iterations under one penalty, and one more for each parameter.
+const MOST_ITERATIONS: usize = 40;
+/// A penalty holds its function to a step over this. A tighter one would make a narrower ridge to climb.
+const TIGHTNESS: f64 = 10.0;
+/// A step from a point whose slope is unknown is this share of the way that has been come, and no step
+/// is less than this share of the last.
+const SHORT_STEP: f64 = 0.2;
+/// From one step to the next, the step and the profile's slope are trusted to grow by at most this factor.
+const MOST_GROWTH: f64 = 8.0;
+/// A point whose deviate is this far beyond that of the cut is a worse start than the last one above it.
+const OVERSHOOT: f64 = 0.3;
+/// A penalty of up to this much leaves the log-likelihood as many digits as its own terms do.
+const HARMLESS_COST: f64 = 100.0;
 /// Up to this many parameters a curvature costs one batch of gradients. The trial of a branch then measures
 /// it at the start and at the end, which finds its way off more plateaus.
 const MOST_MEASURED: usize = 7;
+/// The changes of branch on the way to one end, which would otherwise creep along a plateau for ever.
 const MOST_BRANCHES: usize = 8;
 /// A candidate this far below the cut may still lie beside a branch that is above it.
 const NEAR: f64 = 3.0;
+/// Two places are as good as one if they differ by less than this share of the way to them,
+const BESIDE: f64 = 0.05;
+/// or by less than this share of a unit.
+const HAIR: f64 = 0.01;
 
 /// One end of one interval.
 #[derive(Clone, Copy)]
@@ -70,6 +94,9 @@ pub struct Profiler<'a, T: Real> {
 }
 
 impl<'a, T: Real> Profiler<'a, T> {
+    /// The [`point`](Self::point) of an end may lie this far below the cut, and this share of the interval beyond it.
+    pub const SLACK: f64 = SLACK;
+
     /// The elements that it takes, for a likelihood with this [`Target::batch`].
     pub fn room(chart: &Chart<'_, T>, batch: usize) -> usize {
         let free = chart.parameters.free();
@@ -135,17 +162,17 @@ impl<'a, T: Real> Profiler<'a, T> {
             weight: stiffness(self.deviate * spread),
         };
         let direct = (!outward.touches(inner)).then(|| {
-            self.local.reach_level(likelihood, first, [maximum.log_likelihood, level], T::of(LEVEL_TOLERANCE))
+            self.local.reach_level(likelihood, first, [maximum.log_likelihood, level], T::of(END_TOLERANCE))
         });
         let mut direct = direct.flatten().filter(|&end| inner < end && end < outward.bound).map(End::At);
         if direct.is_none() {
             self.local.start(from, &maximum.frame);
         }
-        let (mut branches, mut step) = (0, self.deviate * spread + T::of(0.2) * (inner - estimate));
+        let (mut branches, mut step) = (0, self.deviate * spread + T::of(SHORT_STEP) * (inner - estimate));
         // From such an estimate, steps would be far longer than the way that is left.
         let left = (outward.bound - inner).max(query.size);
-        if inner - estimate > T::of(1e3) * left {
-            (outward.estimate, step) = (inner - left, T::of(0.2) * left);
+        if inner - estimate > T::of(OTHER_SCALE) * left {
+            (outward.estimate, step) = (inner - left, T::of(SHORT_STEP) * left);
         }
         loop {
             match direct.take().unwrap_or_else(|| self.follow(likelihood, &outward, inner, step)) {
@@ -153,7 +180,8 @@ impl<'a, T: Real> Profiler<'a, T> {
                     if branches < MOST_BRANCHES
                         && self.find_higher_branch(likelihood, &outward, candidates, end) =>
                 {
-                    (inner, branches, step) = (end, branches + 1, T::of(0.2) * (end - outward.estimate));
+                    (inner, branches, step) =
+                        (end, branches + 1, T::of(SHORT_STEP) * (end - outward.estimate));
                 }
                 End::At(end) => return End::At(sign * end),
                 other => return other,
@@ -182,13 +210,11 @@ impl<'a, T: Real> Profiler<'a, T> {
                 return End::Open;
             }
             let weight = stiffness(scale);
-            let target = goal.min(bound + T::of(0.1) * scale) + slope / weight;
+            let target = goal.min(bound + T::of(1.0 / TIGHTNESS) * scale) + slope / weight;
             let penalty = Penalty { function: outward.function, target, weight };
             let (value, fall) = self.maximise(likelihood, outward, penalty);
-            if fall
-                < -(T::of(1e-6)
-                    + T::of(100.0) * T::EPSILON * (T::of(100.0) + outward.maximum.log_likelihood.abs()))
-            {
+            let largest_term = T::of(HARMLESS_COST) + outward.maximum.log_likelihood.abs();
+            if -fall > T::of(SAME_HEIGHT) + T::of(ROUNDINGS) * T::EPSILON * largest_term {
                 return End::Higher;
             }
 
@@ -196,12 +222,12 @@ impl<'a, T: Real> Profiler<'a, T> {
             let (root, multiplier) = ((T::of(2.0) * fall.max(T::zero())).sqrt(), weight * (target - value));
             let guess = value + (deviate - root) * root / multiplier;
             // Where the profile is almost level, a fall that is almost right says little.
-            let is_near = multiplier > T::zero() && (guess - value).abs() < T::of(0.02) * (value - estimate);
-            if (root - deviate).abs() < T::of(0.01) && is_near && guess < bound {
+            let is_near = multiplier > T::zero() && (guess - value).abs() < T::of(SLACK) * (value - estimate);
+            if (root - deviate).abs() < T::of(0.5 * SLACK) && is_near && guess < bound {
                 return End::At(guess);
             }
             if root < deviate {
-                // At this pace it would reach the cut within the steps that it may take.
+                // At this rate it would reach the cut within the steps that it may take.
                 is_falling = (fall - inner_fall) * T::from_count(MOST_PENALTIES) > self.cut();
                 if value == inner {
                     // The climb has not moved at all, so its axes are of no use.
@@ -212,38 +238,40 @@ impl<'a, T: Real> Profiler<'a, T> {
                 // A point that was below the cut, but that this slope cannot explain, may have slipped off
                 // its branch. It is tried again from here, and forgotten if it is then passed.
                 outer = if is_retried || value >= outer { T::INFINITY } else { outer };
-                is_retried =
-                    outer.is_finite() && T::of(8.0) * multiplier * (outer - inner) < self.cut() - fall;
+                is_retried = outer.is_finite()
+                    && T::of(MOST_GROWTH) * multiplier * (outer - inner) < self.cut() - fall;
             } else {
                 (outer, is_retried) = (if is_retried { value.max(inner) } else { outer.min(value) }, false);
-                if root > deviate + T::of(0.3) {
+                if root > deviate + T::of(OVERSHOOT) {
                     self.local.frame.copy_from(&self.kept);
                 }
             }
-            if outer.is_finite() && outer - inner < T::of(1e-5) * (outer - estimate).min(size + outer.abs()) {
+            if outer.is_finite()
+                && outer - inner < T::of(END_TOLERANCE) * (outer - estimate).min(size + outer.abs())
+            {
                 break;
             }
             let fallback = match outer.is_finite() {
                 true if is_retried => outer,
                 true => T::of(0.5) * (inner + outer),
-                false => inner + T::of(8.0) * scale,
+                false => inner + T::of(MOST_GROWTH) * scale,
             };
             let trusted = multiplier > T::zero()
                 && guess > inner
                 && guess < if outer.is_finite() { outer } else { fallback };
             (goal, slope) = if trusted {
-                (guess, multiplier * (deviate / root).min(T::of(8.0)))
+                (guess, multiplier * (deviate / root).min(T::of(MOST_GROWTH)))
             } else {
                 (fallback, T::zero())
             };
             let span = if outer.is_finite() { outer - inner } else { (goal - estimate).min(bound - inner) };
-            scale = span.max(scale * T::of(0.2));
+            scale = span.max(scale * T::of(SHORT_STEP));
         }
         // Far out, a profile that could not be followed to the cut has met the limits of rounding. Nearer,
         // one that has fallen most of the way ends at the last point that is known to be above it.
-        let is_far = inner - estimate > T::of(FAR).sqrt() * (size + estimate.abs());
+        let is_far = inner - estimate > T::of(OTHER_SCALE) * (size + estimate.abs());
         match inner_fall / self.cut() {
-            share if is_far && share < T::of(0.98) => End::Open,
+            share if is_far && share < T::of(1.0 - SLACK) => End::Open,
             share if share > T::of(0.5) => End::At(inner),
             _ if outer.is_finite() => End::At(outer.max(inner)),
             _ => End::Open,
@@ -260,7 +288,7 @@ impl<'a, T: Real> Profiler<'a, T> {
         let (value, fall) = self.climb(likelihood, outward, penalty, self.rule());
         // Any point above the cut proves itself, but one below it may only have stopped short. It is
         // confirmed once that costs no more than the steps that have led there.
-        if fall < T::of(0.98) * self.cut() || self.local.spent < self.kept.dimension() {
+        if fall < T::of(1.0 - SLACK) * self.cut() || self.local.spent < self.kept.dimension() {
             return (value, fall);
         }
         self.climb(
@@ -272,7 +300,7 @@ impl<'a, T: Real> Profiler<'a, T> {
     }
 
     fn rule(&self) -> StoppingRule<T> {
-        StoppingRule::new(TOLERANCE, 40 + self.kept.dimension())
+        StoppingRule::new(PROFILE_TOLERANCE, MOST_ITERATIONS + self.kept.dimension())
     }
 
     fn climb(
@@ -296,7 +324,7 @@ impl<'a, T: Real> Profiler<'a, T> {
         let value = (outward.function.value)(self.local.values(None));
         let cost = penalty.cost(value);
         // Rounding in a large penalty would pass for a rise or a fall.
-        let bare = if cost < T::of(100.0) { height + cost } else { self.local.height(likelihood) };
+        let bare = if cost < T::of(HARMLESS_COST) { height + cost } else { self.local.height(likelihood) };
         (value, outward.maximum.log_likelihood - bare)
     }
 
@@ -312,13 +340,13 @@ impl<'a, T: Real> Profiler<'a, T> {
         let (maximum, scale) = (outward.maximum, (end - outward.estimate).min(outward.bound - end));
         let penalty = Penalty {
             function: outward.function,
-            target: end + T::of(0.01) * scale,
+            target: end + T::of(HAIR) * scale,
             weight: stiffness(T::of(0.5) * scale),
         };
         // A sweep that only happened to stop beside the maximum has found no other branch.
-        let is_beside = |(&own, &top): (&T, &T)| (own - top).abs() < T::of(0.05) * top.abs() + T::of(0.01);
+        let is_beside = |(&own, &top): (&T, &T)| (own - top).abs() < T::of(BESIDE) * top.abs() + T::of(HAIR);
         let is_other = |own: &&Candidate<'_, T>| {
-            (own.held.is_some() || own.log_likelihood < maximum.log_likelihood - T::of(1e-6))
+            (own.held.is_some() || own.log_likelihood < maximum.log_likelihood - T::of(SAME_HEIGHT))
                 && !own.point.iter().zip(maximum.point()).all(is_beside)
         };
         let level = maximum.log_likelihood - self.cut();
@@ -349,11 +377,11 @@ impl<'a, T: Real> Profiler<'a, T> {
                 let rule = if is_thorough {
                     StoppingRule { confirmed_above: -T::INFINITY, ..self.rule() }
                 } else {
-                    StoppingRule { tolerance: T::of(BRANCH_TOLERANCE), ..StoppingRule::rough(level) }
+                    StoppingRule { tolerance: T::of(SLACK), ..StoppingRule::rough(level) }
                 };
                 let (value, fall) = self.climb(likelihood, outward, penalty, rule);
                 let fall_at_end = fall + penalty.weight * (penalty.target - value) * (end - value);
-                if value > end - T::of(0.05) * scale && fall_at_end < self.cut() - T::of(4e-3) {
+                if value > end - T::of(BESIDE) * scale && fall_at_end < self.cut() - T::of(HIGHER) {
                     return true;
                 }
             }
@@ -396,7 +424,7 @@ impl<'a, T: Real> Profiler<'a, T> {
             }
         }
         let spread = if variance < size * size { variance.sqrt() } else { size };
-        (spread > T::of(16.0) * T::EPSILON * size).then_some(spread)
+        (spread > rounding(T::zero()) * size).then_some(spread)
     }
 }
 
@@ -414,12 +442,12 @@ impl<T: Real> Outward<'_, '_, T> {
     /// Whether `value` is as good as on the bound.
     fn touches(&self, value: T) -> bool {
         // An estimate far out on a plateau says nothing of how near to the bound an end may lie.
-        let reach = (self.bound - self.estimate).min(self.size).max(self.size * T::of(1e-3));
+        let reach = (self.bound - self.estimate).min(self.size).max(self.size * T::of(1.0 / OTHER_SCALE));
         self.bound.is_finite() && self.bound - value <= T::EPSILON.sqrt() * reach
     }
 }
 
-/// The weight of a penalty that holds a function to a tenth of `scale`.
+/// The weight of a penalty that holds a function on a step of this `scale`.
 fn stiffness<T: Real>(scale: T) -> T {
-    T::of(100.0) / (scale * scale)
+    T::of(TIGHTNESS * TIGHTNESS) / (scale * scale)
 }

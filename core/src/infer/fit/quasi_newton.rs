@@ -4,7 +4,7 @@
 //! BFGS updates keep it so. Along its axes a step is then ∇ℓ + λ∇ψ, and the aim decides only the
 //! multiplier λ. That is sequential quadratic programming, so a heavy penalty makes no narrow ridge.
 
-use super::local::LocalSearch;
+use super::local::{LocalSearch, is_hopeless};
 use super::objective::{Constraints, Derivatives, Penalty};
 use crate::infer::Target;
 use crate::infer::newton::{SADDLE, TOO_CURVED, rounding};
@@ -21,6 +21,21 @@ const LEAST_CURVATURE: f64 = 0.2;
 const ON_BOUND: f64 = 0.1;
 /// Steps to a level have no line search. They are given up after so many that came no nearer.
 const PATIENCE: u32 = 3;
+/// Such a step has come nearer if it leaves this share of the least that was left, so that they cannot crawl.
+const NEARER: f64 = 0.7;
+/// The steps of one run, and more for each parameter. A quadratic needs about one a parameter, so after
+/// these the curvature is better measured anew.
+const MOST_STEPS: (usize, usize) = (10, 4);
+/// Armijo's rule: a step must gain this share of what its slope promises. It is the textbook value.
+const SUFFICIENT_GAIN: f64 = 1e-4;
+/// A step that fails is cut to no less than this share, since a wall would put the parabola's top at 0.
+const SHORTEST_CUT: f64 = 0.1;
+/// A step's error in ψ is left alone once it costs less than this share of what the step promises.
+const LOST_SHARE: f64 = 0.05;
+/// A push off a bound goes at most this many standard errors, to stay where the bend was measured.
+const LONGEST_PUSH: f64 = 0.5;
+/// Far from 0 a coordinate is a logarithm, and a step changes it by at most this share of itself.
+const LONGEST_SHARE: f64 = 0.5;
 
 /// How a run of steps ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,8 +66,7 @@ impl<T: Real> LocalSearch<'_, T> {
         };
         self.measure(likelihood, constraints);
         core::mem::swap(&mut self.here, &mut self.there);
-        // On a quadratic it needs about one step a parameter. After several, the curvature is measured anew.
-        for step in 0..4 * self.step.len() + 10 {
+        for step in 0..MOST_STEPS.0 + MOST_STEPS.1 * self.step.len() {
             let height = merit(&self.here, constraints.penalty);
             let (is_pushed, is_doubtful) = self.aim(multiplier(&self.here), constraints.pin);
             let change = dot(self.here[1].slopes, self.step);
@@ -68,7 +82,7 @@ impl<T: Real> LocalSearch<'_, T> {
                 let doubt = if self.here[0].is_exact { Ending::Unfinished } else { Ending::Failed };
                 return (height, if is_doubtful { doubt } else { Ending::Converged });
             }
-            if step > 1 && !is_pushed && height + T::of(10.0) * promise < hope {
+            if step > 1 && !is_pushed && is_hopeless(height, promise, hope) {
                 return (height, Ending::Hopeless);
             }
             if !self.search_line(likelihood, constraints, longest, (height, promise, is_pushed)) {
@@ -106,7 +120,7 @@ impl<T: Real> LocalSearch<'_, T> {
                         && !self.is_on_saddle(likelihood, penalty, multiplier(&self.here));
                 return is_sure.then(|| self.here[1].value + dot(self.here[1].slopes, self.step));
             }
-            (least, patience) = if promise < T::of(0.7) * least {
+            (least, patience) = if promise < T::of(NEARER) * least {
                 (promise, PATIENCE)
             } else {
                 (least, patience.checked_sub(1)?)
@@ -150,7 +164,7 @@ impl<T: Real> LocalSearch<'_, T> {
                 let error = self.frame.standard_error(coordinate);
                 let rise = bend(coordinate) * error * error;
                 if rise > T::of(SADDLE) && offset.abs() < T::of(ON_BOUND) * error {
-                    let push = T::of(0.5) * rise.sqrt().min(T::one()) / error;
+                    let push = T::of(LONGEST_PUSH) * rise.sqrt().min(T::one()) / error;
                     self.frame.add_column(
                         self.step,
                         if offset < T::zero() { -push } else { push },
@@ -167,11 +181,11 @@ impl<T: Real> LocalSearch<'_, T> {
     }
 
     /// Writes the step in coordinates. Returns the share of it that moves none by more than its spread,
-    /// or far from 0 by more than half of itself.
+    /// or far from 0 by more than a share of itself.
     fn displace(&mut self) -> T {
         self.displacement.fill(T::zero());
         self.frame.shift(self.displacement, T::one(), self.step);
-        let excess = |(&way, &from): (&T, &T)| way.abs() / (T::of(0.5) * from.abs()).max(T::one());
+        let excess = |(&way, &from): (&T, &T)| way.abs() / (T::of(LONGEST_SHARE) * from.abs()).max(T::one());
         T::one() / self.displacement.iter().zip(&*self.frame.centre).map(excess).fold(T::one(), T::max)
     }
 
@@ -194,15 +208,14 @@ impl<T: Real> LocalSearch<'_, T> {
             self.measure(likelihood, constraints);
             let (gain, expected) =
                 (merit(&self.there, constraints.penalty) - height, share * (promise + promise));
-            // Armijo's rule.
-            if gain > T::of(1e-4) * expected - rounding(height) {
+            if gain > T::of(SUFFICIENT_GAIN) * expected - rounding(height) {
                 scale(self.step, share);
                 add_scaled(self.step, correction, self.here[1].slopes);
                 return true;
             }
             copy(self.frame.centre, self.origin);
-            // To the top of the parabola, but by no more than a tenth.
-            share *= T::of(0.1).max(T::of(0.5) * expected / (expected - gain));
+            // To the top of the parabola.
+            share *= T::of(SHORTEST_CUT).max(T::of(0.5) * expected / (expected - gain));
         }
         false
     }
@@ -219,7 +232,7 @@ impl<T: Real> LocalSearch<'_, T> {
             (found.max(near.min(far)).min(near.max(far)), share * (dot(step, step) / slope).sqrt());
         for _ in 0..MOST_TRIALS {
             let error = wanted - found;
-            if !(penalty.weight * error * error > T::of(0.1) * share * promise) {
+            if !(T::of(0.5) * penalty.weight * error * error > T::of(LOST_SHARE) * share * promise) {
                 break;
             }
             let multiple = (error / slope).max(-most).min(most);

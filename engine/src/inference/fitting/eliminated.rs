@@ -10,6 +10,13 @@ use rootward_core::math::slices::{Square, add_scaled, dot};
 
 use crate::lanes::Evaluator;
 
+/// A second difference of the log-likelihood may be off by this many roundings.
+const DIFFERENCE_ROUNDINGS: f64 = 100.0;
+/// A mean that is within this share of 1/√ε typical sizes leaves a digit of its squared distance from the data.
+const HORIZON_SHARE: f64 = 0.3;
+/// An axis of this share of 1/√ε typical sizes has a curvature that keeps only four digits.
+const UNSEEN_SHARE: f64 = 0.01;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Elimination {
     /// Under a flat prior, which gives the restricted likelihood.
@@ -31,7 +38,7 @@ pub(super) struct Eliminated<'m, T> {
 /// The typical sizes beyond which a mean leaves too few digits for the data. A normal penalty of
 /// this width holds a maximised parameter that the data do not see.
 pub(super) fn horizon<T: Real>() -> T {
-    T::of(0.3) / T::EPSILON.sqrt()
+    T::of(HORIZON_SHARE) / T::EPSILON.sqrt()
 }
 
 /// The quadratic: at the offset `centre` + Σ z_k `axes`_k it is `height` - z²/2.
@@ -98,7 +105,7 @@ impl<T: Real> Eliminated<'_, T> {
         let mut rounding = T::zero();
         if self.how == Elimination::Maximise {
             add_scaled(&mut heights, -one, &penalties);
-            rounding = T::of(100.0) * T::EPSILON * (one + heights[0].abs());
+            rounding = T::of(DIFFERENCE_ROUNDINGS) * T::EPSILON * (one + heights[0].abs());
         }
 
         let (middle, ahead, behind) = (heights[0], &heights[1..=count], &heights[count + 1..=2 * count]);
@@ -119,7 +126,7 @@ impl<T: Real> Eliminated<'_, T> {
         }
         // An axis this long is a direction that the data do not see, in which the integral diverges.
         let seen = self.how == Elimination::Maximise
-            || (0..count).all(|i| peak.axes[i][i] < self.sizes[i] / (T::of(100.0) * T::EPSILON.sqrt()));
+            || (0..count).all(|i| peak.axes[i][i] < self.sizes[i] * T::of(UNSEEN_SHARE) / T::EPSILON.sqrt());
         peak.height = if seen { middle + T::of(0.5) * dot(&slope, &slope) } else { T::NAN };
     }
 }

@@ -1,22 +1,25 @@
 //! Maximum likelihood, with profile intervals.
 
 mod eliminated;
-mod intervals;
+mod estimates;
 mod objective;
+mod profiles;
 mod reach;
 mod search;
 mod separable;
 mod singularity;
+mod student;
 
 use eliminated::horizon;
-pub use intervals::{Estimate, Interval};
-use intervals::{Profiles, SearchResult};
+pub use estimates::{Estimate, Interval};
 pub(crate) use objective::Objective;
+use profiles::{Profiles, SearchResult};
 use rayon::prelude::*;
 use rootward_core::infer::{Chart, Target};
 use search::{Place, Searcher, affordable};
 use separable::Separated;
 pub(crate) use singularity::find_singularity;
+use singularity::resolution;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -151,7 +154,9 @@ fn settle_on_bounds<T: Precision>(table: &ParameterTable, likelihood: &mut dyn T
         if let Some(bound) = [lower, upper].into_iter().find(near).filter(|_| table.is_free(index)) {
             let mut settled = values.to_vec();
             table.put_on_bound(index, T::from_f64(bound), &mut settled);
-            if likelihood.log_density(&settled) >= top - (T::one() + top.abs()) * T::EPSILON * T::of(1e3) {
+            if likelihood.log_density(&settled)
+                >= top - (T::one() + top.abs()) * T::from_f64(resolution::<T>())
+            {
                 values.copy_from_slice(&settled);
             }
         }

@@ -17,8 +17,8 @@ const RESTART_BUDGET: usize = 60_000;
 const MOST_RESTARTS: u32 = 12;
 /// How often sweeps may find a higher maximum, and begin again from there.
 const MOST_ROUNDS: usize = 3;
-/// Heights that differ by less than this are those of one maximum.
-const SAME_HEIGHT: f64 = 1e-6;
+/// Climbs to one maximum end nearer than this in every coordinate, whose spread is 1.
+const SAME_PLACE: f64 = 0.01;
 
 /// An owned [`Candidate`].
 pub(super) struct Place<T> {
@@ -92,7 +92,7 @@ impl<'a, T: Precision> Searcher<'a, T> {
             let both_ways = |coordinate| [true, false].map(|outward| Task::Sweep(coordinate, outward));
             self.run(sweeps(problem, surface, space).into_iter().flat_map(both_ways).collect())?;
             if !(self.best.maximum().converged
-                && self.best.maximum().log_likelihood > before + T::of(SAME_HEIGHT))
+                && self.best.maximum().log_likelihood > before + T::of(Optimiser::<T>::SAME_HEIGHT))
             {
                 break;
             }
@@ -117,10 +117,10 @@ impl<'a, T: Precision> Searcher<'a, T> {
 
     /// Many climbs end at one maximum, which a profile need try only once.
     fn note(&mut self, place: Place<T>) {
-        let is_near = |(one, other): (&T, &T)| (one.abs() - other.abs()).abs() < T::of(0.01);
+        let is_near = |(one, other): (&T, &T)| (one.abs() - other.abs()).abs() < T::of(SAME_PLACE);
         let is_same = |own: &Place<T>| {
             own.held == place.held
-                && (own.log_likelihood - place.log_likelihood).abs() < T::of(SAME_HEIGHT)
+                && (own.log_likelihood - place.log_likelihood).abs() < T::of(Optimiser::<T>::SAME_HEIGHT)
                 && own.point.iter().zip(&place.point).all(is_near)
         };
         if !self.seen.iter().any(is_same) {

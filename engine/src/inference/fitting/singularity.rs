@@ -12,6 +12,11 @@ const ROUNDINGS: f64 = 1e3;
 /// Halving a variance gains ln(2)/2 for each value that is matched exactly. This is half of that.
 const STILL_GROWING: f64 = 0.17;
 
+/// The least relative change that is more than rounding.
+pub(super) fn resolution<T: Real>() -> f64 {
+    ROUNDINGS * T::EPSILON.to_f64()
+}
+
 /// The free parameter, if any, whose interval at `values` would be no wider than rounding; or, at a
 /// `maximum`, toward whose bound the likelihood still grows.
 pub(crate) fn find_singularity<T: Real>(
@@ -20,7 +25,7 @@ pub(crate) fn find_singularity<T: Real>(
     values: &[T],
     maximum: bool,
 ) -> Option<usize> {
-    let (top, least) = (likelihood.log_density(values).to_f64(), ROUNDINGS * T::EPSILON.to_f64());
+    let (top, least) = (likelihood.log_density(values).to_f64(), resolution::<T>());
     // What the likelihood gains as a parameter moves, given its value, its nearer bound and the way from that.
     let mut gain = |index: usize, moved: &dyn Fn(f64, f64, f64) -> f64| {
         let (value, (lower, upper)) = (values[index].to_f64(), table.estimated_bounds(index));

@@ -1,72 +1,37 @@
-//! An interval for each parameter, and for each quantity derived from them.
+//! The ends of the profile of each parameter, and of each quantity derived from them.
 
 use rootward_core::Arena;
 use rootward_core::infer::{Candidate, Chart, End, Function, Maximum, ProfileQuery, Profiler, Target};
 use rootward_core::math::Real;
-use rootward_core::math::slices::dot;
-use serde::Serialize;
 
 use super::eliminated::{Elimination, horizon};
 use super::objective::Objective;
 use super::reach::Reach;
 use super::search::optimiser;
 use super::singularity::NORMAL_CUT;
+use super::student::student_cut;
 use crate::error::Result;
-use crate::families::{Derived, Precision, Problem, Regression, widen};
+use crate::families::{Derived, Precision, Problem, widen};
 use crate::lanes::Float;
 use crate::parameters::Space;
-use crate::text::Named;
 
 /// How often ends are sought again from the points of other ends.
 const MOST_REVISIONS: usize = 3;
-/// A profile may stop this far below its cut, and its point this share of an interval beyond the end.
-const SLACK: f64 = 0.02;
-
-/// A maximum of the likelihood.
-#[derive(Clone, Debug, Serialize)]
-pub struct Estimate {
-    /// The value there.
-    pub estimate: f64,
-    /// Its 95% profile interval, unless none was asked for.
-    #[serde(flatten)]
-    pub interval: Option<Interval>,
-}
-
-impl Estimate {
-    /// Itself, and the ends of its interval.
-    pub(crate) fn numbers(&self) -> impl Iterator<Item = f64> {
-        [self.estimate].into_iter().chain(self.interval.iter().flat_map(|ends| [ends.lower, ends.upper]))
-    }
-}
-
-/// JSON shows an infinite end as null.
-#[derive(Clone, Debug, Serialize)]
-pub struct Interval {
-    /// The lower end.
-    pub lower: f64,
-    /// The upper end.
-    pub upper: f64,
-    /// Whether the profile never reaches the lower end, which is then the bound.
-    pub lower_open: bool,
-    /// Likewise the upper.
-    pub upper_open: bool,
-    /// The core's values at each end that the profile reaches.
-    #[serde(skip)]
-    pub(crate) ends: Vec<Vec<f64>>,
-}
+/// The penalty on a maximised parameter costs less than 0.0001 within this share of the horizon.
+const UNPENALISED: f64 = 0.01;
 
 /// What a profile is of.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Subject {
+pub(super) enum Subject {
     Parameter(usize),
     Derived(usize),
 }
 
 /// One end of an interval, and where its profile stopped.
 pub(super) struct Endpoint<T> {
-    end: End<T>,
+    pub(super) end: End<T>,
     point: Vec<T>,
-    values: Vec<f64>,
+    pub(super) values: Vec<f64>,
     log_likelihood: T,
 }
 
@@ -83,12 +48,12 @@ pub(super) struct SearchResult<'a, T: Precision> {
 
 /// The profile likelihoods of the parameters and of the derived quantities.
 pub(super) struct Profiles<'a, T: Precision> {
-    problem: &'a dyn Problem,
-    objective: &'a Objective<'a, T>,
-    derived: Vec<Derived>,
-    subjects: Vec<Subject>,
+    pub(super) problem: &'a dyn Problem,
+    pub(super) objective: &'a Objective<'a, T>,
+    pub(super) derived: Vec<Derived>,
+    pub(super) subjects: Vec<Subject>,
     /// The parameters whose every value fits as well.
-    confounded: Vec<usize>,
+    pub(super) confounded: Vec<usize>,
 }
 
 impl<'a, T: Precision> Profiles<'a, T> {
@@ -161,12 +126,12 @@ impl<'a, T: Precision> Profiles<'a, T> {
             End::At(other) => (end - other).abs().to_f64(),
             _ => end.abs().to_f64(),
         };
-        let allowed = ends
-            .iter()
-            .filter(|own| (maximum.log_likelihood - own.log_likelihood).to_f64() < NORMAL_CUT + SLACK);
+        let allowed = ends.iter().filter(|own| {
+            (maximum.log_likelihood - own.log_likelihood).to_f64() < NORMAL_CUT + Profiler::<T>::SLACK
+        });
         let beyond = allowed.map(|own| (sign * (self.wide_value(subject, &own.values) - end.to_f64()), own));
         beyond
-            .filter(|(excess, _)| *excess > SLACK * width)
+            .filter(|(excess, _)| *excess > Profiler::<T>::SLACK * width)
             .max_by(|one, other| one.0.total_cmp(&other.0))
             .map(|(_, own)| own)
     }
@@ -263,87 +228,8 @@ impl<'a, T: Precision> Profiles<'a, T> {
         <[f64; 2]>::from(self.range(self.subjects[task / 2]).0)[task % 2]
     }
 
-    /// The results for parameters and for derived quantities. `axes` are those of the covariance
-    /// of the parameters that were eliminated.
-    pub(super) fn estimates(
-        &self,
-        values: &[T],
-        ends: Option<Ends<T>>,
-        axes: Option<&Vec<Vec<T>>>,
-    ) -> (Named<Estimate>, Named<Estimate>) {
-        let estimate = |subject: Subject, origin: f64| {
-            let place = self.subjects.iter().position(|&own| own == subject);
-            let interval = place.zip(ends.as_ref()).map(|(place, ends)| {
-                let (pair, (lower_bound, upper_bound)) = (&ends[2 * place..][..2], self.range(subject).0);
-                let value = |end: End<T>| if let End::At(value) = end { Some(value.to_f64()) } else { None };
-                let (lower, upper) = (value(pair[0].end), value(pair[1].end));
-                let reached = pair.iter().filter(|own| own.end != End::Open && !own.values.is_empty());
-                Interval {
-                    lower: lower.unwrap_or(lower_bound) + origin,
-                    upper: upper.unwrap_or(upper_bound) + origin,
-                    lower_open: lower.is_none(),
-                    upper_open: upper.is_none(),
-                    ends: reached.map(|own| own.values.clone()).collect(),
-                }
-            });
-            Estimate { estimate: self.value(subject, values) + origin, interval }
-        };
-        let table = self.problem.parameters();
-        let of_parameter = |index: usize| {
-            let mut result = estimate(Subject::Parameter(index), table.origin(index));
-            if let Some(reach) = axes.and_then(|axes| self.half_width(index, axes)) {
-                let (lower, upper, open) =
-                    (result.estimate - reach, result.estimate + reach, reach.is_infinite());
-                result.interval =
-                    Some(Interval { lower, upper, lower_open: open, upper_open: open, ends: vec![] });
-            }
-            (table.name(index), result)
-        };
-        let of_derived = |(place, derived): (usize, &Derived)| {
-            let shared =
-                derived.parameter.map(Subject::Parameter).filter(|subject| self.subjects.contains(subject));
-            let mut result = estimate(shared.unwrap_or(Subject::Derived(place)), 0.0);
-            let on_bound =
-                |bound: &f64| (result.estimate - bound).abs() < 1e3 * T::EPSILON.to_f64() * derived.size;
-            result.estimate = derived.shown(
-                <[f64; 2]>::from(derived.bounds).into_iter().find(on_bound).unwrap_or(result.estimate),
-            );
-            if let Some(own) = &mut result.interval {
-                (own.lower, own.upper) = (derived.shown(own.lower), derived.shown(own.upper));
-                if own.lower > own.upper {
-                    (own.lower, own.upper, own.lower_open, own.upper_open) =
-                        (own.upper, own.lower, own.upper_open, own.lower_open);
-                }
-                (own.lower, own.upper) = derived.interval(result.estimate, (own.lower, own.upper));
-            }
-            (derived.name.clone(), result)
-        };
-        let free = table.listed().filter(|&index| table.is_free(index));
-        (free.map(of_parameter).collect(), self.derived.iter().enumerate().map(of_derived).collect())
-    }
-
-    /// That of the interval of a parameter that has no profile, since it is confounded or integrated out.
-    fn half_width(&self, index: usize, axes: &[Vec<T>]) -> Option<f64> {
-        if self.confounded.contains(&index) {
-            return Some(f64::INFINITY);
-        }
-        let is_integrated =
-            self.objective.how == Elimination::Integrate && self.objective.indices.contains(&index);
-        is_integrated.then(|| {
-            let whole = || Regression { values: self.problem.cells(), coefficients: axes.len() };
-            let Regression { values, coefficients } = self.problem.regression(index).unwrap_or_else(whole);
-            self.error(index, axes) * student_deviate(values.saturating_sub(coefficients))
-        })
-    }
-
-    /// The standard error of a parameter that was eliminated.
-    fn error(&self, index: usize, axes: &[Vec<T>]) -> f64 {
-        let weights = self.weights(index, 1.0);
-        axes.iter().map(|axis| dot(axis, &weights).to_f64()).map(|along| along * along).sum::<f64>().sqrt()
-    }
-
     /// The weight of each eliminated value in the parameter at `index`, in this `unit`.
-    fn weights(&self, index: usize, unit: f64) -> Vec<T> {
+    pub(super) fn weights(&self, index: usize, unit: f64) -> Vec<T> {
         let weight = |&own: &usize| {
             let terms = self.problem.parameters().terms(index).filter(|term| term.0 == own);
             T::from_f64(terms.map(|(_, weight)| weight / unit).sum())
@@ -358,7 +244,7 @@ impl<'a, T: Precision> Profiles<'a, T> {
         }
     }
 
-    fn value(&self, subject: Subject, values: &[impl Float]) -> f64 {
+    pub(super) fn value(&self, subject: Subject, values: &[impl Float]) -> f64 {
         match subject {
             Subject::Parameter(index) => {
                 let terms = self.problem.parameters().terms(index);
@@ -368,7 +254,7 @@ impl<'a, T: Precision> Profiles<'a, T> {
         }
     }
 
-    fn range(&self, subject: Subject) -> ((f64, f64), f64) {
+    pub(super) fn range(&self, subject: Subject) -> ((f64, f64), f64) {
         match subject {
             Subject::Parameter(index) => {
                 let table = self.problem.parameters();
@@ -382,33 +268,5 @@ impl<'a, T: Precision> Profiles<'a, T> {
 
 /// The typical sizes beyond which it is the penalty on a maximised parameter that ends a profile.
 fn held<T: Real>() -> f64 {
-    0.01 * horizon::<T>().to_f64()
-}
-
-/// The fall of the log-likelihood that gives a coefficient of least squares its exact interval, unless
-/// no degree of freedom is left.
-fn student_cut(Regression { values, coefficients }: Regression) -> Option<f64> {
-    let freedom = values.checked_sub(coefficients).filter(|&freedom| freedom > 0)?;
-    let deviate = student_deviate(freedom);
-    Some(values as f64 / 2.0 * Real::ln(1.0 + deviate * deviate / freedom as f64))
-}
-
-/// The 97.5% quantile of Student's t. From 10 degrees of freedom on, Fisher's expansion has six digits.
-fn student_deviate(freedom: usize) -> f64 {
-    const TERMS: [f64; 5] = [1.959_963_985, 2.372_271_230, 2.822_498_616, 2.555_849_680, 1.589_534_053];
-    const FEW: [f64; 10] = [
-        f64::INFINITY,
-        12.706_205,
-        4.302_653,
-        3.182_446,
-        2.776_445,
-        2.570_582,
-        2.446_912,
-        2.364_624,
-        2.306_004,
-        2.262_157,
-    ];
-    FEW.get(freedom)
-        .copied()
-        .unwrap_or_else(|| TERMS.iter().rev().fold(0.0, |sum, term| sum / freedom as f64 + term))
+    UNPENALISED * horizon::<T>().to_f64()
 }
