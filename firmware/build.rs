@@ -1,5 +1,5 @@
 //! Writes the memory map of the board `ROOTWARD_BOARD`, or with `ROOTWARD_EMULATED` of its emulator,
-//! and the size `ROOTWARD_ARENA_BYTES`.
+//! and the size `ROOTWARD_ARENA_BYTES`. Chooses the chip's boot block and its startup.
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -22,11 +22,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         moved.map_or_else(|| number(&[memory, "origin"]), Ok)
     };
     // The proof holds every model in both precisions, and needs no room for a job.
-    let image = number(if env::var("CARGO_FEATURE_PROOF").is_ok() {
-        &["flash", "length"]
-    } else {
-        &["image_length"]
-    })?;
+    let is_proof = env::var("CARGO_FEATURE_PROOF").is_ok();
+    let image = number(if is_proof { &["flash", "length"] } else { &["image_length"] })?;
     // An emulator has no boot ROM.
     let boot = board.get("boot").and_then(toml::Value::as_str).filter(|_| !emulated);
     let (flash, before) = (origin("flash")?, if boot == Some("rp2040") { 256 } else { 0 });
@@ -45,6 +42,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(out.join("memory.x"), script)?;
     println!("cargo::rustc-check-cfg=cfg(boot, values(\"rp2040\", \"rp2350\"))");
     boot.iter().for_each(|boot| println!("cargo::rustc-cfg=boot=\"{boot}\""));
+
+    let has_chip =
+        !emulated || board["emulator"].get("has_chip").and_then(toml::Value::as_bool) == Some(true);
+    println!("cargo::rustc-check-cfg=cfg(startup, values(\"nrf51\", \"nrf52840\", \"stm32h743\"))");
+    if let Some(startup) = board.get("startup").and_then(toml::Value::as_str).filter(|_| has_chip) {
+        println!("cargo::rustc-cfg=startup=\"{startup}\"");
+    }
+    // So `startup.rs` comes before `main`. A proof is not run, and need not link the library.
+    if !is_proof {
+        println!("cargo::rustc-link-arg=--wrap=main");
+    }
 
     let arena_bytes =
         env::var("ROOTWARD_ARENA_BYTES").map_or(Ok(DEFAULT_ARENA_BYTES), |bytes| bytes.parse())?;

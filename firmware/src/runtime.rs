@@ -1,5 +1,7 @@
 //! The logger, and every way for the program to end.
 
+// It has the critical section that the logger needs.
+use cortex_m as _;
 #[cfg(feature = "rtt")]
 use defmt_rtt as _;
 #[cfg(feature = "semihosting")]

@@ -18,17 +18,15 @@ type Real = f64;
 
 const ARENA: usize = include!(concat!(env!("OUT_DIR"), "/arena_bytes.rs")) / size_of::<Real>();
 
-/// The ticks between two signs of life, which is a second or less.
+/// The ticks between two signs of life, which is about a second at the slowest clock.
 const HEARTBEAT: u32 = 1 << 23;
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
     static STORAGE: ConstStaticCell<heapless::Vec<Real, ARENA>> = ConstStaticCell::new(heapless::Vec::new());
-    let (Some(storage), Some(peripherals)) = (STORAGE.try_take(), cortex_m::Peripherals::take()) else {
-        runtime::fail()
-    };
+    let Some(storage) = STORAGE.try_take() else { runtime::fail() };
     while storage.push(0.0).is_ok() {}
-    match run(storage, Clock::start(peripherals.SYST)) {
+    match run(storage, Clock::start()) {
         Ok(()) => runtime::succeed(),
         Err(error) => {
             defmt::println!("refused the job: {}", error);
