@@ -16,14 +16,19 @@ use rootward_engine::{Error, Result};
 
 /// Arenas grow in steps of this many bytes, so that similar jobs share an image.
 const ARENA_STEP: usize = 512;
-/// An upper bound on the stack and the logger, without the matrix filter.
-const BASE_RAM: usize = 6 * 1024;
-/// An upper bound on the matrices that the matrix filter keeps on the stack. Its gradient keeps twice as many more.
+/// The static data beside the arena: RTT's buffer of 1 KiB, its control block, and a few words. An emulator
+/// has no RTT, but a job that fits there should fit the board too.
+const OTHER_STATIC_BYTES: usize = 1024 + 128;
+/// An upper bound on the stack without the matrix filter is these bytes, and these numbers. This and the next
+/// bounds are about 1 KiB above the deepest stacks that were measured, on the Cortex-M0 and the Cortex-M4F.
+const BASE_STACK_BYTES: usize = 5632;
+const BASE_STACK_NUMBERS: usize = 384;
+/// The bytes that it grows by in an image of all models, whose functions are merged into larger frames.
+const ALL_MODELS_STACK_BYTES: usize = 2048;
+/// The matrices that the matrix filter keeps on the stack. Its gradient keeps twice as many more.
 const STACK_MATRICES: usize = 24;
-/// Likewise the numbers that NUTS and a gradient keep there.
-const GRADIENT_NUMBERS: usize = 384;
-/// Likewise the numbers that formulas and their guided passes keep there.
-const REGISTERS: usize = 768;
+/// The numbers that these features keep there.
+const STACK_NUMBERS: [(&str, usize); 4] = [("nuts", 768), ("sde", 768), ("guided", 384), ("tracks", 384)];
 const DIMENSIONS: [(&str, usize); 3] = [("dim-2", 2), ("dim-4", 4), ("dim-8", 8)];
 
 /// What goes into an image.
@@ -33,7 +38,7 @@ pub(super) struct Build {
     program: &'static str,
     features: Vec<&'static str>,
     arena_bytes: usize,
-    model_stack_bytes: usize,
+    stack_bytes: usize,
     emulate: bool,
 }
 
@@ -80,7 +85,7 @@ impl Build {
             program,
             features: [&[T::NAME, if emulate { "semihosting" } else { "rtt" }], features].concat(),
             arena_bytes: (room * size_of::<T>()).next_multiple_of(ARENA_STEP),
-            model_stack_bytes: on_stack * size_of::<T>(),
+            stack_bytes: BASE_STACK_BYTES + (BASE_STACK_NUMBERS + on_stack) * size_of::<T>(),
             emulate,
         }
     }
@@ -123,9 +128,8 @@ impl Build {
         features.push(job.settings.moves.feature());
         let follows_gradient = job.settings.moves == Moves::Nuts;
         let matrices = STACK_MATRICES * if follows_gradient { 3 } else { 1 };
-        let for_gradient = if follows_gradient { GRADIENT_NUMBERS } else { 0 };
-        let registers = if features.contains(&"sde") { REGISTERS } else { 0 };
-        let on_stack = matrices * dimension * dimension + registers + for_gradient;
+        let numbers = STACK_NUMBERS.iter().filter(|(feature, _)| features.contains(feature));
+        let on_stack = matrices * dimension * dimension + numbers.map(|(_, count)| count).sum::<usize>();
         Self::new::<T>("rootward-firmware", &features, job.room(), on_stack, emulate)
     }
 
@@ -136,7 +140,8 @@ impl Build {
             return self;
         }
         let features = self.features.into_iter().take(2).chain(["all-models"]).collect();
-        Self { features, arena_bytes: self.arena_bytes.max(board.ram.length as usize / 2), ..self }
+        let arena_bytes = self.arena_bytes.max(board.ram.length as usize / 2);
+        Self { features, arena_bytes, stack_bytes: self.stack_bytes + ALL_MODELS_STACK_BYTES, ..self }
     }
 
     /// What an image needs for the job, in words.
@@ -144,8 +149,14 @@ impl Build {
         format!("the features {}, and ROOTWARD_ARENA_BYTES={}", self.features.join(","), self.arena_bytes)
     }
 
-    pub(super) fn least_ram(&self) -> u64 {
-        (self.arena_bytes + BASE_RAM + self.model_stack_bytes) as u64
+    /// An upper bound on the image's static data.
+    pub(super) fn static_bytes(&self) -> u64 {
+        (self.arena_bytes + OTHER_STATIC_BYTES) as u64
+    }
+
+    /// An upper bound on its stack. Every test that runs a job holds it against the depth that was reached.
+    pub(super) fn stack_bytes(&self) -> u64 {
+        self.stack_bytes as u64
     }
 
     pub(super) fn run(&self, board: &Board, sources: &Path) -> Result<Firmware> {

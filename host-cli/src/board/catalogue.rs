@@ -36,7 +36,7 @@ pub(super) struct Region {
 pub(super) struct Emulator {
     /// Its name in QEMU.
     pub(super) machine: String,
-    /// The rate of SysTick there.
+    /// The rate of the firmware's clock there.
     pub(super) clock_mhz: u32,
     #[serde(default)]
     pub(super) options: Vec<String>,

@@ -3,6 +3,8 @@
 mod build;
 mod catalogue;
 mod image;
+mod probe;
+mod running;
 mod session;
 mod tools;
 
@@ -18,16 +20,18 @@ use rootward_core::job::{Digest, Job, Moves};
 use rootward_engine::{AnyJob, Device};
 
 use crate::options::option;
+use crate::terminal::say;
 use rootward_engine::lanes::Float;
 use rootward_engine::{Error, Result};
 
-pub(crate) fn options() -> [Arg; 6] {
+pub(crate) fn options() -> [Arg; 7] {
     let patience = option("patience", "SECONDS", "Give up on a board that has been silent for this long");
     [
         option("board", "NAME", "Run the same job on this board too, and check that it gives the same digest").conflicts_with("each"),
         option("emulate", "", "Run the board in QEMU, not through a debug probe").requires("board"),
         option("firmware", "PATH", "A firmware image, or a checkout of Rootward in which to build one. By default the checkout this program came from").requires("board"),
         option("all_models", "", "Build an image for every model, with up to 4 correlated traits and 8 landmarks, not the smallest for this job").requires("board"),
+        option("allow_erase_all", "", "If the chip is locked, erase all of it to unlock it").requires("board").conflicts_with("emulate"),
         patience.default_value("120").value_parser(value_parser!(u64).range(1..1 << 32)).requires("board"),
         option("save_job", "FILE", "Write the job into this new file, for firmware to run").conflicts_with("each"),
     ]
@@ -102,6 +106,8 @@ struct Deployment {
     emulate: bool,
     source: Source,
     all_models: bool,
+    /// Whether the user consents to the erasure of a locked chip.
+    allow_erase_all: bool,
     /// How long the board may be silent.
     patience: Duration,
 }
@@ -111,10 +117,11 @@ impl Deployment {
     fn choose(name: &str, matches: &ArgMatches) -> Result<Self> {
         let (emulate, all_models) = (matches.get_flag("emulate"), matches.get_flag("all_models"));
         let board = if emulate { Board::named(name)?.emulated() } else { Board::named(name)? };
-        if emulate { tools::QEMU } else { tools::PROBE_RS }.require()?;
+        if emulate { tools::QEMU.require().map(drop) } else { probe::require() }?;
         let source = Source::find(matches.get_one("firmware").map(PathBuf::as_path), &board, emulate)?;
         let patience = Duration::from_secs(*matches.get_one("patience").expect("it has a default"));
-        Ok(Self { board, emulate, source, all_models, patience })
+        let allow_erase_all = matches.get_flag("allow_erase_all");
+        Ok(Self { board, emulate, source, all_models, allow_erase_all, patience })
     }
 
     fn payload<T: Float>(&self, job: &Job<'_, T>) -> Result<Payload> {
@@ -133,8 +140,13 @@ impl Deployment {
 
     /// Refuses a job that is too large for the board.
     fn check_fit(&self, payload: &Payload) -> Result<()> {
+        self.check_fit_beside(payload.build.static_bytes(), payload)
+    }
+
+    /// The same, for an image that has `static_bytes` of data in RAM.
+    fn check_fit_beside(&self, static_bytes: u64, payload: &Payload) -> Result<()> {
         let flash = ("flash", payload.bytes.len() as u64, self.board.job_region().length);
-        let ram = ("RAM", payload.build.least_ram(), self.board.ram.length);
+        let ram = ("RAM", static_bytes + payload.build.stack_bytes(), self.board.ram.length);
         let name = &self.board.name;
         match [flash, ram].into_iter().find(|(_, needed, available)| needed > available) {
             Some((memory, needed, available)) => Err(Error::input(
@@ -153,6 +165,13 @@ impl Deployment {
             Source::Image(image) => image.clone(),
             Source::Checkout(folder) => payload.build.run(board, folder)?,
         };
+        // An image that the user named can have a larger arena than the job needs.
+        self.check_fit_beside(firmware.ram_bytes, payload)?;
+        say(format_args!(
+            "Running the job on {}, where it takes at most {} bytes of stack.",
+            board.name,
+            payload.build.stack_bytes()
+        ));
         let result = self.session(&firmware, payload)?;
         if [result.digest, result.received] != [expected; 2] {
             return Err(Error::other(

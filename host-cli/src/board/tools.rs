@@ -15,12 +15,13 @@ pub(super) struct Tool {
 pub(super) const QEMU: Tool = Tool {
     program: "qemu-system-arm",
     remedy: "Install it with `apt install qemu-system-arm` or `brew install qemu`.",
-    advice: "See its messages above. A lockup is usually a stack that overflowed: use a larger board.",
+    advice: "Check that `qemu-system-arm -M help` lists the board's machine.",
 };
 pub(super) const PROBE_RS: Tool = Tool {
     program: "probe-rs",
     remedy: "Install it with `cargo install --locked probe-rs-tools`; or add --emulate.",
-    advice: "Connect the board through a debug probe, until `probe-rs list` shows it; or add --emulate.",
+    advice: "Connect the board through a debug probe, until `probe-rs list` shows it; or add --emulate. \
+             PROBE_RS_PROBE chooses one of several.",
 };
 pub(super) const FLIP_LINK: Tool =
     Tool { program: "flip-link", remedy: "Install it with `cargo install --locked flip-link`.", advice: "" };
@@ -33,9 +34,10 @@ impl Tool {
         Command::new(self.program)
     }
 
-    pub(super) fn require(self) -> Result<()> {
-        // Not every tool knows --version, so it is enough that it starts.
-        self.command().arg("--version").output().map(drop).map_err(|error| self.failure(error))
+    /// What it says of its version. Not every tool knows --version, so it is enough that it starts.
+    pub(super) fn require(self) -> Result<String> {
+        let output = self.command().arg("--version").output().map_err(|error| self.failure(error))?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     /// Runs `command` to its end, and returns what it printed.
