@@ -1,5 +1,6 @@
 //! Runs the command line as a user does, in a folder of its own.
 
+pub mod debugger;
 mod suite;
 
 use std::path::{Path, PathBuf};

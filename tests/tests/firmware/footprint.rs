@@ -1,17 +1,25 @@
-//! What the smallest image takes on each board. With `--nocapture` this prints the manual's table.
+//! What the smallest image takes on each board. With `--nocapture` this prints the manual's tables.
+
+use std::collections::BTreeMap;
 
 use rootward_tests::{TUTORIAL, desk, number};
+use serde_json::Value;
 
 use crate::{boards, on_board};
 
 /// For each precision: bytes of flash, bytes of RAM with the stack, and instructions a step on the Cortex-M4F.
-const BUDGETS: [(&str, f64, f64, f64); 2] =
+pub(crate) const BUDGETS: [(&str, f64, f64, f64); 2] =
     [("f32", 32_768.0, 8192.0, 6000.0), ("f64", 49_152.0, 12_288.0, 260_000.0)];
+
+const HEADER: &str = "| Board | Precision | Flash, with the job | Static RAM | Stack | Instructions a step |";
 
 #[test]
 #[ignore = "builds for every core"]
 fn every_board_keeps_its_budgets() {
-    keep_their_budgets(boards().keys().map(String::as_str));
+    let instructions = keep_their_budgets(boards().keys().map(String::as_str));
+    // The two run the same code in the same machine, and count it with different timers.
+    let ratio = instructions[&("nrf51822".into(), "f32")] / instructions[&("rp2040".into(), "f32")];
+    assert!((ratio - 1.0).abs() < 0.001, "{instructions:?}");
 }
 
 #[test]
@@ -19,17 +27,18 @@ fn the_smallest_board_and_the_cortex_m4f_keep_their_budgets() {
     keep_their_budgets(["nrf51822", "stm32f405"]);
 }
 
-fn keep_their_budgets<'a>(boards: impl IntoIterator<Item = &'a str>) {
-    let (desk, mut excesses) = (desk!(), Vec::new());
-    println!("| Board | Precision | Flash, with the job | Static RAM | Stack | Instructions a step |");
+/// Returns the instructions a step for each board and precision.
+fn keep_their_budgets<'a>(
+    boards: impl IntoIterator<Item = &'a str>,
+) -> BTreeMap<(String, &'static str), f64> {
+    let (desk, mut excesses, mut counts) = (desk!(), Vec::new(), BTreeMap::new());
+    println!("{HEADER}");
     for board in boards {
         for (precision, most_flash, most_ram, most_instructions) in BUDGETS {
             let device = on_board(&desk, board, &format!("sample {TUTORIAL} --precision {precision}"), 0);
             let [flash, ram, stack, instructions] =
-                ["flash_bytes", "ram_bytes", "stack_bytes", "instructions_per_step"]
-                    .map(|name| number(&device[name]));
-            println!("| `{board}` | `{precision}` | {flash} | {ram} | {stack} | {instructions} |");
-            assert!(stack > 1000.0 && instructions > 1000.0, "a measurement has failed: {device}");
+                print_row(&format!("| `{board}` | `{precision}`"), &device);
+            counts.insert((board.into(), precision), instructions);
             let is_m4f = ["stm32f405", "nrf52840"].contains(&board);
             if flash > most_flash || ram + stack > most_ram || is_m4f && instructions > most_instructions {
                 excesses.push(device);
@@ -37,6 +46,7 @@ fn keep_their_budgets<'a>(boards: impl IntoIterator<Item = &'a str>) {
         }
     }
     assert!(excesses.is_empty(), "{excesses:#?}");
+    counts
 }
 
 #[test]
@@ -48,4 +58,38 @@ fn the_instructions_do_not_depend_on_equal_edges() {
         let device = on_board(&desk, "stm32f405", &line, 0);
         assert!(number(&device["instructions_per_step"]) <= most, "{device}");
     }
+}
+
+#[test]
+#[ignore = "builds six more images"]
+fn jobs_that_take_no_shortcut_keep_their_budgets() {
+    let desk = desk!();
+    desk.text("simulate --tips 1000 --columns x,y --fix sigma2=0.5 --fix noise=0.01 --out .", 0);
+    let (large, guided) = (TUTORIAL.replace("@gaussian_tree", "@"), format!("{TUTORIAL} --method guided"));
+    // The most instructions a step are a tenth above what was measured.
+    let jobs = [
+        ("1,000 tips", &large, "stm32f405", "f32", 90_000.0),
+        ("1,000 tips", &large, "stm32f405", "f64", 2_400_000.0),
+        ("1,000 tips", &large, "nrf51822", "f32", 2_900_000.0),
+        ("Guided", &guided, "stm32f405", "f32", 780_000.0),
+        ("Guided", &guided, "stm32f405", "f64", 8_700_000.0),
+        ("Guided", &guided, "rp2040", "f32", 10_200_000.0),
+    ];
+    println!("| Job {HEADER}");
+    for (name, job, board, precision, most_instructions) in jobs {
+        let line = format!("sample {job} --precision {precision} --chains 1 --burn-in 100 --draws 50");
+        let device = on_board(&desk, board, &line, 3);
+        let [.., instructions] = print_row(&format!("| {name} | `{board}` | `{precision}`"), &device);
+        assert!(instructions <= most_instructions, "{device}");
+    }
+}
+
+/// Prints and returns the four measurements.
+fn print_row(start: &str, device: &Value) -> [f64; 4] {
+    let measured @ [flash, ram, stack, instructions] =
+        ["flash_bytes", "ram_bytes", "stack_bytes", "instructions_per_step"]
+            .map(|name| number(&device[name]));
+    println!("{start} | {flash} | {ram} | {stack} | {instructions} |");
+    assert!(stack > 1000.0 && instructions > 1000.0, "a measurement has failed: {device}");
+    measured
 }

@@ -5,19 +5,39 @@ mod chips;
 mod digests;
 mod failures;
 mod footprint;
+mod probe;
 mod programs;
+mod registers;
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Output};
 
-use rootward_tests::{Desk, checkout, json_of};
+use rootward_tests::{Desk, checkout, finish, number};
 use serde_json::Value;
 
-/// The board's report, once its digest has been held against that of the desktop's own run.
+/// The board's report, once its digest has been held against that of the desktop's own run, its stack against
+/// what the fit check allows for, and the registers that it touched against the manual's list.
 fn on_board(desk: &Desk, board: &str, line: &str, status: i32) -> Value {
-    let mut result = json_of(&mut desk.command(&format!("{line} --board {board} --emulate")), status);
+    let trace = desk.path("trace.log");
+    let traced =
+        format!("exec qemu-system-arm \"$@\" -d 'trace:memory_region_ops_*' -D '{}'", trace.display());
+    let line = format!("{line} --board {board} --emulate");
+    let device = device_of(&mut with_tool(desk, "qemu-system-arm", &traced, &line), status);
+    registers::assert_listed(board, registers::in_trace(&desk.read("trace.log")));
+    std::fs::remove_file(trace).unwrap();
+    device
+}
+
+/// The report on the board of `command`, once its digest and its stack have been checked.
+fn device_of(command: &mut Command, status: i32) -> Value {
+    let Output { stdout, stderr, .. } = finish(command.arg("--json"), status);
+    let mut result: Value = serde_json::from_slice(&stdout).unwrap();
     assert!(result["digest"].is_string());
-    assert_eq!(result["device"]["digest"], result["digest"], "{board}: {line}");
+    assert_eq!(result["device"]["digest"], result["digest"], "{command:?}");
+    let said = String::from_utf8(stderr).unwrap();
+    let allowed = said.split_once(" bytes of stack").unwrap().0.rsplit_once(' ').unwrap().1;
+    let stack = number(&result["device"]["stack_bytes"]);
+    assert!(stack <= allowed.parse().unwrap(), "{command:?} took {stack} bytes of stack, not {allowed}");
     result["device"].take()
 }
 
@@ -64,6 +84,11 @@ fn with_tool(desk: &Desk, tool: &str, script: &str, line: &str) -> Command {
         .write(tool, format!("#!/bin/sh\n[ \"$1\" = --version ] && exit\nPATH=\"${{PATH#*:}}\"\n{script}\n"))
         .path(tool);
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    with_own_tools(desk, line)
+}
+
+/// `line`, which finds the programs in the desk's folder before any other.
+fn with_own_tools(desk: &Desk, line: &str) -> Command {
     let mut command = desk.command(line);
     command.env("PATH", format!("{}:{}", desk.path("").display(), std::env::var("PATH").unwrap()));
     command
