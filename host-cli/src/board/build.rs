@@ -25,7 +25,7 @@ const BASE_STACK_BYTES: usize = 5632;
 const BASE_STACK_NUMBERS: usize = 384;
 /// The bytes that it grows by in an image of all models, whose functions are merged into larger frames.
 const ALL_MODELS_STACK_BYTES: usize = 2048;
-/// The matrices that the matrix filter keeps on the stack. Its gradient keeps twice as many more.
+/// The matrices that the matrix filter keeps on the stack. Guiding keeps as many more, and a gradient twice as many.
 const STACK_MATRICES: usize = 24;
 /// The numbers that these features keep there.
 const STACK_NUMBERS: [(&str, usize); 4] = [("nuts", 768), ("sde", 768), ("guided", 384), ("tracks", 384)];
@@ -126,8 +126,9 @@ impl Build {
         };
         features.extend(job.parameters.is_sheared().then_some("shears"));
         features.push(job.settings.moves.feature());
-        let follows_gradient = job.settings.moves == Moves::Nuts;
-        let matrices = STACK_MATRICES * if follows_gradient { 3 } else { 1 };
+        let passes =
+            if job.settings.moves == Moves::Nuts { 3 } else { 1 } + usize::from(features.contains(&"guided"));
+        let matrices = STACK_MATRICES * passes;
         let numbers = STACK_NUMBERS.iter().filter(|(feature, _)| features.contains(feature));
         let on_stack = matrices * dimension * dimension + numbers.map(|(_, count)| count).sum::<usize>();
         Self::new::<T>("rootward-firmware", &features, job.room(), on_stack, emulate)

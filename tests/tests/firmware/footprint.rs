@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rootward_tests::{TUTORIAL, desk, number};
+use rootward_tests::{SIMULATE_TRACKS, TUTORIAL, desk, number};
 use serde_json::Value;
 
 use crate::{boards, on_board};
@@ -92,4 +92,22 @@ fn print_row(start: &str, device: &Value) -> [f64; 4] {
     println!("{start} | {flash} | {ram} | {stack} | {instructions} |");
     assert!(stack > 1000.0 && instructions > 1000.0, "a measurement has failed: {device}");
     measured
+}
+
+/// `on_board` checks the stack. These come nearest to their allowances, on the core with the largest frames.
+#[test]
+#[ignore = "builds four more images"]
+fn the_deepest_stacks_are_within_what_the_fit_check_allows_for() {
+    let desk = desk!();
+    desk.text(SIMULATE_TRACKS, 0);
+    desk.text("simulate --tips 8 --columns a,b,c,d,e --fix sigma2=0.5 --fix noise=0.01 --out .", 0);
+    let attracted = "--model ou --cov isotropic --noise isotropic";
+    for job in [
+        "--tracks sim/tracks.csv --exposure 0.5 --model two-locus-rouse --sampler nuts --precision f32",
+        &format!("@ --columns a,b {attracted} --precision f32"),
+        &format!("@ --columns a,b,c,d,e {attracted} --sampler nuts --precision f64"),
+        &format!("@ --columns a,b,c,d,e {attracted} --fix theta=0 --method guided --precision f64"),
+    ] {
+        on_board(&desk, "rp2040", &format!("sample {job} --chains 1 --burn-in 20 --draws 12"), 3);
+    }
 }
