@@ -18,6 +18,9 @@ type Shortfall = Option<String>;
 
 /// Runs the command line with this process's arguments.
 pub fn main() -> ExitCode {
+    // Once glibc has freed a block this large, it reuses smaller ones. Until then it maps each anew, and
+    // in a short run the faults of those pages take a tenth of the time.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 24)));
     let matches = options::command().get_matches();
     let (name, matches) = matches.subcommand().expect("a verb is required");
     match run(name, matches) {
@@ -31,10 +34,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(name: &str, matches: &ArgMatches) -> Result<Shortfall> {
-    if let Some(&threads) = matches.get_one::<u16>("threads") {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into());
-        pool.build_global().map_err(|error| Error::other(error, "Ask for fewer with --threads."))?;
-    }
+    // This thread is one of them, so a run on one core starts none. 0 is one a core.
+    let threads = matches.get_one::<u16>("threads").map_or(0, |&threads| threads.into());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
+    pool.build_global().map_err(|error| Error::other(error, "Ask for fewer with --threads."))?;
     let mut terminal = Terminal::new(matches.get_flag("json"));
     let folder = || matches.get_one::<PathBuf>("folder").expect("it is required");
     let of_verdict = |terminal: &Terminal, verdict: &Verdict| {

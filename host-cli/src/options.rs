@@ -90,6 +90,13 @@ pub(crate) fn option(name: &'static str, value: &'static str, help: &'static str
 
 fn of_verb((verb, about, example): (Verb, &'static str, &'static str)) -> Command {
     let data = if verb == Verb::Simulate { "" } else { ANOLE };
+    let command = Command::new(verb.to_string()).about(about);
+    // Declaring the options of every verb would take as long as a small fit does.
+    command.after_help(format!("Example:\n  rootward {verb} {data}{example}")).defer(with_options)
+}
+
+fn with_options(command: Command) -> Command {
+    let verb = verb(command.get_name()).expect("it is named after one");
     let takes = |&(name, _): &(&str, &str)| {
         (name != "at" || verb == Verb::Loglik) && (name != "tracks" || verb != Verb::Simulate)
     };
@@ -97,9 +104,6 @@ fn of_verb((verb, about, example): (Verb, &'static str, &'static str)) -> Comman
         arg if name == "tracks" => arg.num_args(1..).action(ArgAction::Append),
         arg => arg,
     };
-    let command = Command::new(verb.to_string())
-        .about(about)
-        .after_help(format!("Example:\n  rootward {verb} {data}{example}"));
     // The other fields are known but hidden, so that the engine can say which verb takes them.
     let fields = FIELDS.iter().map(|field| of_field(field).hide(!field.verbs.contains(&verb)));
     let command =
