@@ -14,8 +14,6 @@ use crate::text::Named;
 
 /// The most draws that are kept with all their values.
 const POINTS: usize = 64;
-/// The draws whose values are in memory at one time.
-const BLOCK: usize = 256;
 
 /// One parameter, or one function of them.
 #[derive(Clone, Debug)]
@@ -112,16 +110,24 @@ fn derived<T: Precision>(
     sampled: &Sampled<T>,
     points: &[T],
 ) -> Result<Vec<Trace>> {
-    let (all, width) =
-        (posterior.problem.derived_near(&widen(points))?, posterior.problem.parameters().count());
-    let mut traces = vec![vec![Vec::new(); sampled.chains.len()]; all.len()];
-    for (chain, draws) in sampled.chains.iter().enumerate().filter(|_| !all.is_empty()) {
-        for block in draws.chunks(BLOCK * posterior.space.free.len()) {
-            let values = widen(&posterior.values(block)?);
-            for (derived, trace) in all.iter().zip(&mut traces) {
-                trace[chain].extend(values.chunks(width).map(|values| derived.drawn(values)));
+    let (all, parameters) = (posterior.problem.derived_near(&widen(points))?, posterior.space.parameters()?);
+    let count = parameters.elements().len();
+    let (mut values, mut wide) = (vec![T::zero(); count], vec![0.0; count]);
+    let mut traces = vec![Vec::new(); all.len()];
+    for draws in sampled.chains.iter().filter(|_| !all.is_empty()) {
+        let mut columns = Vec::from_iter(all.iter().map(|_| Vec::with_capacity(sampled.draws as usize)));
+        let mut last = None;
+        for draw in draws.chunks(parameters.free()) {
+            // A rejected move repeats the draw, and all that is derived from it.
+            if last.replace(draw).is_some_and(|last| last.iter().eq(draw)) {
+                columns.iter_mut().for_each(|column| column.push(column[column.len() - 1]));
+                continue;
             }
+            parameters.complete(draw, &mut values);
+            wide.iter_mut().zip(&values).for_each(|(to, from)| *to = from.to_f64());
+            columns.iter_mut().zip(&all).for_each(|(column, derived)| column.push(derived.drawn(&wide)));
         }
+        traces.iter_mut().zip(columns).for_each(|(trace, column)| trace.push(column));
     }
     Ok(all.into_par_iter().zip(traces).map(|(derived, chains)| Trace::new(derived.name, chains)).collect())
 }

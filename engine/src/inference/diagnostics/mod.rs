@@ -19,7 +19,7 @@ pub const MOST_RHAT: f64 = 1.01;
 /// The normal score of the rank of each of `draws`.
 pub(crate) fn normal_scores(draws: &[f64]) -> Vec<f64> {
     let mut scores = vec![0.0; draws.len()];
-    Sorted::new(draws, draws.len()).scores(&mut scores);
+    Sorted::new(&[draws], draws.len()).scores(&mut scores);
     scores
 }
 
@@ -61,20 +61,16 @@ impl Summary {
         let length = chains[0].len();
         let half = length / 2;
         // The halves come first. The middle draw of an odd chain counts only in the estimates.
-        let mut draws = Vec::with_capacity(chains.len() * length);
-        for chain in chains {
-            draws.extend_from_slice(&chain[..half]);
-            draws.extend_from_slice(&chain[length - half..]);
-        }
-        let halves = draws.len();
-        draws.extend(chains.iter().flat_map(|chain| &chain[half..length - half]));
+        let halves = chains.iter().flat_map(|chain| [&chain[..half], &chain[length - half..]]);
+        let parts = Vec::from_iter(halves.chain(chains.iter().map(|chain| &chain[half..length - half])));
+        let (draws, scored) = (|| parts.iter().copied().flatten(), 2 * half * chains.len());
 
-        let sorted = Sorted::new(&draws, halves);
+        let sorted = Sorted::new(&parts, scored);
         let [lower, low_tail, median, high_tail, upper] =
             [0.025, 0.05, 0.5, 0.95, 0.975].map(|p| sorted.quantile(p));
-        let count = draws.len() as f64;
-        let mean = median + draws.iter().map(|draw| draw - median).sum::<f64>() / count;
-        let sd = (draws.iter().map(|draw| (draw - mean) * (draw - mean)).sum::<f64>() / (count - 1.0)).sqrt();
+        let count = (chains.len() * length) as f64;
+        let mean = median + draws().map(|draw| draw - median).sum::<f64>() / count;
+        let sd = (draws().map(|draw| (draw - mean) * (draw - mean)).sum::<f64>() / (count - 1.0)).sqrt();
         let unknown = f64::NAN;
         let estimates = Self {
             mean,
@@ -91,13 +87,10 @@ impl Summary {
             return estimates;
         }
 
-        let mut series = vec![0.0; halves];
-        let mut ess_of = |function: &dyn Fn(f64) -> f64| {
-            series.iter_mut().zip(&draws).for_each(|(to, &draw)| *to = function(draw));
-            Split::new(&mut series, half).ess()
-        };
-        let mcse = sd / ess_of(&|draw| (draw - mean) / sd).sqrt();
-        let [low, high] = [low_tail, high_tail].map(|bound| ess_of(&|draw| f64::from(draw <= bound)));
+        let mut series = vec![0.0; scored];
+        let mcse = sd / ess_of(&parts, &mut series, |draw| (draw - mean) / sd).sqrt();
+        let [low, high] =
+            [low_tail, high_tail].map(|bound| ess_of(&parts, &mut series, |draw| f64::from(draw <= bound)));
         sorted.folded_scores(&mut series);
         let spread_rhat = Split::new(&mut series, half).rhat();
         sorted.scores(&mut series);
@@ -115,4 +108,13 @@ impl Summary {
     pub fn has_converged(&self, ess: f64) -> bool {
         self.rhat <= MOST_RHAT && self.ess_bulk >= ess
     }
+}
+
+/// The effective sample size of a `function` of the first of `halves`, as many as fill `series`.
+fn ess_of(halves: &[&[f64]], series: &mut [f64], function: impl Fn(f64) -> f64) -> f64 {
+    let length = halves[0].len();
+    for (values, draws) in series.chunks_mut(length).zip(halves) {
+        values.iter_mut().zip(*draws).for_each(|(value, &draw)| *value = function(draw));
+    }
+    Split::new(series, length).ess()
 }

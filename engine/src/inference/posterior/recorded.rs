@@ -72,6 +72,12 @@ impl<'a, T: Precision> Recorded<'a, T> {
         progress: &Meter<'_>,
     ) -> Result<()> {
         let tick = if self.run.divergences().is_some() { 1 } else { TICK };
+        if let Place::Draws(draws) = to {
+            let width = self.run.chain().state().0.len();
+            let more = |most: u32| draws.min(most).saturating_sub(self.run.chain().draws()) as usize;
+            self.draws.reserve(more(u32::MAX) * width);
+            self.points.reserve(more(self.most_points) * (width + 1));
+        }
         while self.place() < to {
             let mut steps = 0;
             while steps < tick && self.place() < to {
