@@ -136,7 +136,8 @@ impl<'a, T: Real> Chain<'a, T> {
             proposed.log_density.unwrap_or_else(|| target.log_density(self.candidate)).or_impossible();
         let log_ratio = log_density - self.log_density + proposed.log_correction;
         let uniform: T = self.acceptance.uniform();
-        let accepted = log_ratio >= T::zero() || uniform.ln() < log_ratio;
+        // ln u ≤ u - 1, which spares most accepted moves the logarithm.
+        let accepted = uniform - T::one() < log_ratio || log_ratio >= T::zero() || uniform.ln() < log_ratio;
         if accepted {
             core::mem::swap(&mut self.state, &mut self.candidate);
             self.arrive(log_density);

@@ -29,7 +29,7 @@ impl<T: Real> Parameters<'_, T> {
         copy(sheared, point);
         let log_prior = self.coordinates.apply(sheared)
             + Self { coordinates: Coordinates::default(), ..*self }
-                .constrain_apart(sheared, values, kept, stride);
+                .constrain_apart(sheared, values, kept, stride, true);
         if !log_prior.is_finite() {
             return Some(-T::INFINITY);
         }

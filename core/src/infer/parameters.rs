@@ -107,7 +107,12 @@ impl<'a, T: Real> Parameters<'a, T> {
     /// Writes the values at `point`. Returns the point's log prior density, Jacobian included, up
     /// to a constant.
     pub fn constrain(&self, point: &[T], values: &mut [T], scratch: &mut [T]) -> T {
-        self.constrain_apart(point, values, scratch, 0)
+        self.transform(point, values, scratch, true)
+    }
+
+    /// The same, but unless it `wants_prior` what it returns means nothing. One copy serves both uses.
+    pub(super) fn transform(&self, point: &[T], values: &mut [T], scratch: &mut [T], wants_prior: bool) -> T {
+        self.constrain_apart(point, values, scratch, 0, wants_prior)
     }
 
     /// The same, where each matrix has its scratch `stride` elements after that of the last.
@@ -118,6 +123,7 @@ impl<'a, T: Real> Parameters<'a, T> {
         values: &mut [T],
         mut scratch: &mut [T],
         stride: usize,
+        wants_prior: bool,
     ) -> T {
         let mut log_prior = T::zero();
         let mut point = point;
@@ -136,7 +142,7 @@ impl<'a, T: Real> Parameters<'a, T> {
                     if cfg!(feature = "mk") && element.prior.is_of_mean() {
                         let (_, sum, count) = pooled.get_or_insert((element.prior, T::zero(), 0));
                         (*sum, *count, log_prior) = (*sum + value, *count + 1, log_prior + log_slope);
-                    } else {
+                    } else if wants_prior {
                         log_prior += element.prior.log_density(value) + log_slope;
                     }
                     value

@@ -65,12 +65,9 @@ impl<'a, T: Real, M> Posterior<'a, T, M> {
 
     /// The values of all parameters at `point`.
     pub fn values(&mut self, point: &[T]) -> &[T] {
-        self.batch.values(point, &constraint(&self.parameters))
+        self.batch
+            .values(point, &|point, values, scratch| self.parameters.transform(point, values, scratch, false))
     }
-}
-
-fn constraint<T: Real>(parameters: &Parameters<'_, T>) -> impl Fn(&[T], &mut [T], &mut [T]) -> T {
-    |point, values, scratch| parameters.constrain(point, values, scratch)
 }
 
 impl<T: Real, M: Target<T>> Target<T> for Posterior<'_, T, M> {
@@ -87,7 +84,13 @@ impl<T: Real, M: Target<T>> Target<T> for Posterior<'_, T, M> {
     }
 
     fn log_densities(&mut self, points: &[T], densities: &mut [T]) {
-        self.batch.evaluate(&mut self.likelihood, &constraint(&self.parameters), points, densities);
+        let Self { parameters, likelihood, batch, .. } = self;
+        batch.evaluate(
+            likelihood,
+            &|point, values, scratch| parameters.constrain(point, values, scratch),
+            points,
+            densities,
+        );
     }
 
     fn gradient(&mut self, point: &[T], gradient: &mut [T]) -> Option<T> {

@@ -16,6 +16,8 @@ pub(super) struct Independent<'a, T> {
     draws: &'a mut [T],
     points: &'a mut [T],
     densities: &'a mut [T],
+    /// The log density of proposing each. Side by side, their logarithms do not wait for one another.
+    forwards: &'a mut [T],
     next: usize,
     evaluated: bool,
     /// The log density of proposing the current state, where that is known.
@@ -26,7 +28,7 @@ pub(super) struct Independent<'a, T> {
 
 impl<'a, T: Real> Independent<'a, T> {
     pub(super) const fn room(dimension: usize, batch: usize) -> usize {
-        batch * (2 * dimension + 1)
+        batch * (2 * dimension + 2)
     }
 
     #[cfg_attr(optimised, inline(always))]
@@ -35,6 +37,7 @@ impl<'a, T: Real> Independent<'a, T> {
             draws: arena.take(batch * start.centre.len())?,
             points: arena.take(batch * start.centre.len())?,
             densities: arena.take(batch)?,
+            forwards: arena.take(batch)?,
             next: batch,
             evaluated: false,
             backward: None,
@@ -56,12 +59,12 @@ impl<'a, T: Real> Independent<'a, T> {
             self.draw(dimension);
         }
         if !self.evaluated {
-            self.evaluate(frame, target);
+            self.evaluate(frame, target, scratch);
         }
         copy(to, part(self.points, self.next * dimension, dimension));
         let log_density = at(self.densities, self.next);
+        self.forward = at(self.forwards, self.next);
         self.next += 1;
-        self.forward = log_t_density(frame, to, scratch);
         let backward = *self.backward.get_or_insert_with(|| log_t_density(frame, from, scratch));
         Move::new(self.forward, backward).evaluated(log_density)
     }
@@ -86,12 +89,15 @@ impl<'a, T: Real> Independent<'a, T> {
         (self.next, self.evaluated) = (0, false);
     }
 
-    fn evaluate(&mut self, frame: &Frame<'_, T>, target: &mut dyn Target<T>) {
+    fn evaluate(&mut self, frame: &Frame<'_, T>, target: &mut dyn Target<T>, scratch: &mut [T]) {
         let dimension = frame.dimension();
         for index in 0..self.densities.len() {
             let point = part_mut(self.points, index * dimension, dimension);
             copy(point, frame.centre);
             frame.shift(point, T::one(), part(self.draws, index * dimension, dimension));
+        }
+        for (index, forward) in self.forwards.iter_mut().enumerate() {
+            *forward = log_t_density(frame, part(self.points, index * dimension, dimension), scratch);
         }
         target.log_densities(self.points, self.densities);
         self.evaluated = true;
