@@ -21,6 +21,9 @@ use crate::{Arena, Error, Result};
 const MOST_CLIMBS: (u32, u32) = (100, 10);
 /// Even a t that fits well sticks now and then, so a state counts for at most this many steps in its fit.
 const LONGEST_STAY: f64 = 24.0;
+/// Of the products of d coordinates, a jump renews 2/d and a step of the walk 2.38²/d. Both count as this
+/// over d. If they counted as new states, their few steps would pass for the target's shape.
+const LOCAL_RENEWAL: f64 = 4.0;
 /// The frame is fitted anew to the states seen at these twentieths of warm-up. The rest of warm-up
 /// tunes step sizes for the last fit.
 const REFITS: [u32; 4] = [3, 6, 10, 18];
@@ -188,7 +191,12 @@ impl<'a, T: Real> Adaptive<'a, T> {
         }
         if outcome.accepted || self.moments.stay() < T::of(LONGEST_STAY) {
             self.frame.standardise(outcome.state, self.z);
-            self.moments.add(self.z, outcome.accepted);
+            let renewed = match self.last {
+                _ if !outcome.accepted => T::zero(),
+                Kind::Independent => T::one(),
+                _ => (T::of(LOCAL_RENEWAL) / T::from_count(self.z.len())).min(T::one()),
+            };
+            self.moments.add(self.z, renewed);
         }
         if REFITS.iter().any(|&twentieths| warm_up.step == warm_up.steps / 20 * twentieths) {
             self.moments.refit(&mut self.frame, self.z);

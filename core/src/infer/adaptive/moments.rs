@@ -14,7 +14,8 @@ pub(super) struct Moments<'a, T> {
     /// The lower triangle.
     products: Square<'a, T>,
     states: usize,
-    /// The steps spent in the current state, and the sum of the squares of all such stays.
+    /// The steps spent in the current state, and the sum of the squares of all such stays. A move that
+    /// renews only a share of the state ends only that share of its stay.
     stay: T,
     squared_stays: T,
 }
@@ -51,13 +52,14 @@ impl<'a, T: Real> Moments<'a, T> {
         self.stay
     }
 
-    pub(super) fn add(&mut self, z: &[T], moved: bool) {
+    /// Adds a state, of which the last step has made this share anew.
+    pub(super) fn add(&mut self, z: &[T], renewed: T) {
         add_scaled(self.sums, T::one(), z);
         for (i, &along) in z.iter().enumerate() {
             add_scaled(part_mut(self.products.row_mut(i), 0, i + 1), along, z);
         }
         self.states += 1;
-        let stayed = if moved { T::zero() } else { self.stay };
+        let stayed = (T::one() - renewed) * self.stay;
         self.stay = stayed + T::one();
         self.squared_stays += stayed + self.stay;
     }
