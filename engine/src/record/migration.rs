@@ -134,6 +134,8 @@ pub(crate) fn corrections(revision: u32, verb: Verb, spec: &Spec) -> Vec<&'stati
         ),
         (2, spec.time.is_some(), "times such as 19580329 are dates"),
         (3, verb == Verb::Fit && !tracks && !has("mk"), "far ends of a matrix's intervals are found"),
+        (4, verb == Verb::Fit && !tracks && !has("mk"), "a covariance in a matrix of zeros has an interval"),
+        (4, verb == Verb::Fit && tracks, "some ends are found on higher branches of their profiles"),
     ];
     all.into_iter()
         .filter(|&(since, applies, _)| revision < since && applies)

@@ -47,9 +47,6 @@ const MOST_GROWTH: f64 = 8.0;
 const OVERSHOOT: f64 = 0.3;
 /// A penalty of up to this much leaves the log-likelihood as many digits as its own terms do.
 const HARMLESS_COST: f64 = 100.0;
-/// Up to this many parameters a curvature costs one batch of gradients. The trial of a branch then measures
-/// it at the start and at the end, which finds its way off more plateaus.
-const MOST_MEASURED: usize = 7;
 /// The changes of branch on the way to one end, which would otherwise creep along a plateau for ever.
 const MOST_BRANCHES: usize = 8;
 /// A candidate this far below the cut may still lie beside a branch that is above it.
@@ -146,7 +143,10 @@ impl<'a, T: Real> Profiler<'a, T> {
             size: query.size,
         };
         self.local.start(maximum.point(), &maximum.frame);
-        let Some(spread) = self.spread(&outward) else { return End::At(sign * estimate) };
+        let along_axes = self.spread(&outward);
+        let Some(spread) = along_axes.or_else(|| self.leave_saddle(&outward)) else {
+            return End::At(sign * estimate);
+        };
 
         let (mut from, mut inner) = (maximum.point(), estimate);
         let level = maximum.log_likelihood - self.cut();
@@ -161,11 +161,11 @@ impl<'a, T: Real> Profiler<'a, T> {
             target: estimate,
             weight: stiffness(self.deviate * spread),
         };
-        let direct = (!outward.touches(inner)).then(|| {
+        let direct = (along_axes.is_some() && !outward.touches(inner)).then(|| {
             self.local.reach_level(likelihood, first, [maximum.log_likelihood, level], T::of(END_TOLERANCE))
         });
         let mut direct = direct.flatten().filter(|&end| inner < end && end < outward.bound).map(End::At);
-        if direct.is_none() {
+        if direct.is_none() && (along_axes.is_some() || inner > estimate) {
             self.local.start(from, &maximum.frame);
         }
         let (mut branches, mut step) = (0, self.deviate * spread + T::of(SHORT_STEP) * (inner - estimate));
@@ -350,7 +350,7 @@ impl<'a, T: Real> Profiler<'a, T> {
                 && !own.point.iter().zip(maximum.point()).all(is_beside)
         };
         let level = maximum.log_likelihood - self.cut();
-        let (near, is_thorough) = (level - T::of(NEAR), self.kept.dimension() <= MOST_MEASURED);
+        let near = level - T::of(NEAR);
         let mut others =
             candidates.iter().filter(|own| own.log_likelihood > near).filter(is_other).peekable();
         // Where there are other branches, the way out may have slipped off the maximum's own.
@@ -362,9 +362,6 @@ impl<'a, T: Real> Profiler<'a, T> {
         self.kept.copy_from(&self.local.frame);
         for candidate in own.iter().chain(others) {
             self.local.start(candidate.point, &maximum.frame);
-            if is_thorough {
-                self.local.forget_axes();
-            }
             let pin = candidate.held.map(|coordinate| (coordinate, at(candidate.point, coordinate)));
             let held = self.local.climb(
                 likelihood,
@@ -374,11 +371,7 @@ impl<'a, T: Real> Profiler<'a, T> {
             // On a bound, which is a saddle of the chart, a rough climb can end before the penalty has acted.
             let (_, fall) = self.value_and_fall(likelihood, outward, penalty, held.height);
             if !held.converged || maximum.log_likelihood - fall > near {
-                let rule = if is_thorough {
-                    StoppingRule { confirmed_above: -T::INFINITY, ..self.rule() }
-                } else {
-                    StoppingRule { tolerance: T::of(SLACK), ..StoppingRule::rough(level) }
-                };
+                let rule = StoppingRule { tolerance: T::of(SLACK), ..StoppingRule::rough(level) };
                 let (value, fall) = self.climb(likelihood, outward, penalty, rule);
                 let fall_at_end = fall + penalty.weight * (penalty.target - value) * (end - value);
                 if value > end - T::of(BESIDE) * scale && fall_at_end < self.cut() - T::of(HIGHER) {
@@ -401,7 +394,7 @@ impl<'a, T: Real> Profiler<'a, T> {
     }
 
     /// The function's standard error in the maximum's normal approximation, but at most its size.
-    /// `None` if no parameter moves it.
+    /// `None` if no axis moves it.
     fn spread(&mut self, outward: &Outward<'_, '_, T>) -> Option<T> {
         let LocalSearch { charted, frame, probe, here: [_, found], origin, .. } = &mut self.local;
         let (size, mut variance) = (outward.size + outward.estimate.abs(), T::zero());
@@ -423,8 +416,28 @@ impl<'a, T: Real> Profiler<'a, T> {
                 variance += change * change;
             }
         }
-        let spread = if variance < size * size { variance.sqrt() } else { size };
-        (spread > rounding(T::zero()) * size).then_some(spread)
+        outward.unless_rounding(if variance < size * size { variance.sqrt() } else { size })
+    }
+
+    /// A covariance in a matrix of zeros is a product of coordinates, which only several axes together
+    /// move. So this goes one standard error along all, with the one reversed that raises the function
+    /// most. Returns that rise, if there is any.
+    fn leave_saddle(&mut self, outward: &Outward<'_, '_, T>) -> Option<T> {
+        let LocalSearch { charted, frame, origin, step, .. } = &mut self.local;
+        let mut most = T::zero();
+        for reversed in 0..=step.len() {
+            step.iter_mut()
+                .enumerate()
+                .for_each(|(axis, own)| *own = T::of(if axis == reversed { -1.0 } else { 1.0 }));
+            copy(origin, outward.maximum.point());
+            frame.shift(origin, T::one() / T::from_count(step.len()).sqrt(), step);
+            let rise = (outward.function.value)(charted.values(origin)) - outward.estimate;
+            if rise > most {
+                most = rise;
+                copy(frame.centre, origin);
+            }
+        }
+        outward.unless_rounding(most.min(outward.size))
     }
 }
 
@@ -439,6 +452,11 @@ struct Outward<'r, 's, T> {
 }
 
 impl<T: Real> Outward<'_, '_, T> {
+    /// A `change` of the function, if it is more than rounding.
+    fn unless_rounding(&self, change: T) -> Option<T> {
+        (change > rounding(T::zero()) * (self.size + self.estimate.abs())).then_some(change)
+    }
+
     /// Whether `value` is as good as on the bound.
     fn touches(&self, value: T) -> bool {
         // An estimate far out on a plateau says nothing of how near to the bound an end may lie.

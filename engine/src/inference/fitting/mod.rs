@@ -90,8 +90,9 @@ fn fit_together<T: Precision>(
 
     let mut profiles = Profiles::new(problem, &space, &objective);
     profiles.move_to(searcher.best.values())?;
-    // Profiles also search, which a multimodal likelihood needs; so where they are cheap they are always made.
-    let is_profiled = intervals || surface.multimodal && affordable(surface, space.free.len()) > 0;
+    // Profiles also search, which a likelihood with traps needs; so where they are cheap they are always made.
+    let has_traps = surface.multimodal || problem.traps_chains();
+    let is_profiled = intervals || has_traps && affordable(surface, space.free.len()) > 0;
     let mut ends = None;
     for _ in (0..MOST_ROUNDS).filter(|_| is_profiled) {
         let maximum = searcher.best.maximum();
@@ -145,13 +146,14 @@ pub(crate) fn unbounded_at(name: &str) -> String {
 
 /// A climb comes within rounding of a bound, and people expect to read the bound itself.
 fn settle_on_bounds<T: Precision>(table: &ParameterTable, likelihood: &mut dyn Target<T>, values: &mut [T]) {
-    let top = likelihood.log_density(values);
+    let mut top = None;
     for index in 0..values.len() {
         let (value, (lower, upper)) = (values[index].to_f64(), table.estimated_bounds(index));
         let near = |bound: &f64| {
             value != *bound && (value - bound).abs() < T::EPSILON.sqrt().to_f64() * table.size(index)
         };
         if let Some(bound) = [lower, upper].into_iter().find(near).filter(|_| table.is_free(index)) {
+            let top = *top.get_or_insert_with(|| likelihood.log_density(values));
             let mut settled = values.to_vec();
             table.put_on_bound(index, T::from_f64(bound), &mut settled);
             if likelihood.log_density(&settled)

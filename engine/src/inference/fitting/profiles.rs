@@ -32,6 +32,7 @@ pub(super) struct Endpoint<T> {
     pub(super) end: End<T>,
     point: Vec<T>,
     pub(super) values: Vec<f64>,
+    /// NaN until it is measured.
     log_likelihood: T,
 }
 
@@ -90,6 +91,7 @@ impl<'a, T: Precision> Profiles<'a, T> {
             Vec::from_iter(ends.iter().filter(|own| own.end == End::Higher).map(|own| own.point.clone()))
         };
         for _ in 0..MOST_REVISIONS {
+            self.measure(&mut ends);
             let passed =
                 (0..ends.len()).filter_map(|task| Some((task, self.passed_by(task, &ends, found.maximum)?)));
             let passed = Vec::from_iter(passed);
@@ -110,6 +112,15 @@ impl<'a, T: Precision> Profiles<'a, T> {
         }
         let higher = higher(&ends);
         Ok(if higher.is_empty() { Ok(ends) } else { Err(higher) })
+    }
+
+    /// Gives the `ends` their log-likelihoods, together so that they share lanes.
+    fn measure(&self, ends: &mut Ends<T>) {
+        let new = Vec::from_iter(ends.iter_mut().filter(|own| own.log_likelihood.is_nan()));
+        let points = Vec::from_iter(new.iter().flat_map(|own| &own.values).map(|&value| T::from_f64(value)));
+        let mut heights = vec![T::zero(); new.len()];
+        self.objective.evaluator().log_densities(&points, &mut heights);
+        new.into_iter().zip(heights).for_each(|(own, height)| own.log_likelihood = height);
     }
 
     /// Every profile stops within the region that the data allow, so its point belongs in all intervals.
@@ -179,7 +190,6 @@ impl<'a, T: Precision> Profiles<'a, T> {
         };
         let (mut end, mut values) =
             (profiler.end(likelihood, maximum, candidates, query), profiler.values().to_vec());
-        let log_likelihood = likelihood.log_density(&values);
         // A mean that has gone beyond the horizon, or has just come back from there, ends no profile.
         if let Some(reach) = self.objective.maximised_reach(&mut values)
             && let End::At(value) = end
@@ -189,7 +199,7 @@ impl<'a, T: Precision> Profiles<'a, T> {
                 end = End::Open;
             }
         }
-        Ok(Endpoint { end, point: profiler.point().to_vec(), values: widen(&values), log_likelihood })
+        Ok(Endpoint { end, point: profiler.point().to_vec(), values: widen(&values), log_likelihood: T::NAN })
     }
 
     /// An end of a parameter that is maximised out. Given all others its profile is a parabola, so the

@@ -9,8 +9,10 @@ use crate::error::Result;
 use crate::families::{Precision, Problem, Surface};
 use crate::parameters::{ParameterTable, Space};
 
-/// With more parameters than this, one climb costs as much as a whole search with few.
-const MOST_SWEPT: usize = 40;
+/// With this many parameters, one climb costs as much as a whole search with few.
+const COSTLY: usize = 40;
+/// A multimodal likelihood always gets so many restarts.
+const FEWEST_RESTARTS: u32 = 2;
 /// Restarts are made until parameters squared, times values, times restarts, reach this.
 const RESTART_BUDGET: usize = 60_000;
 /// Beyond so many, further starts seldom find anything new.
@@ -71,7 +73,7 @@ impl<'a, T: Precision> Searcher<'a, T> {
     ) -> Result<bool> {
         let free = space.free.len();
         // Elsewhere the sweeps go to the nested models.
-        let nested = if surface.multimodal || free > MOST_SWEPT { table.nested() } else { Vec::new() };
+        let nested = if surface.multimodal || effort(free) < 1.0 { table.nested() } else { Vec::new() };
         self.run(
             nested
                 .into_iter()
@@ -205,7 +207,15 @@ fn sweeps<T: Precision>(problem: &dyn Problem, surface: Surface, space: &Space<T
         _ => false,
     };
     let swept = space.free.iter().filter(|free| feared(problem.parameters().quantity(free.index)));
-    if space.free.len() <= MOST_SWEPT { swept.map(|free| free.place).collect() } else { Vec::new() }
+    let count = (swept.clone().count() as f64 * effort(space.free.len())).round() as usize;
+    swept.take(count).map(|free| free.place).collect()
+}
+
+/// The share of a whole search that is made. A climb costs about the cube of the number of parameters,
+/// so the search's time levels off from where it is [`COSTLY`].
+fn effort(free: usize) -> f64 {
+    let ratio = COSTLY as f64 / free.max(COSTLY) as f64;
+    ratio * ratio * ratio
 }
 
 /// The restarts that take no time worth noticing.
@@ -214,9 +224,10 @@ pub(super) fn affordable(surface: Surface, free: usize) -> u32 {
 }
 
 fn restarts(surface: Surface, free: usize) -> u32 {
-    match surface.multimodal {
-        true if free <= MOST_SWEPT => 12 + 2 * affordable(surface, free),
-        true => 2,
-        false => affordable(surface, free),
+    if !surface.multimodal {
+        return affordable(surface, free);
     }
+    // Here no sweep can stand in for them, so they are made at any cost, and twice over where they are cheap.
+    let whole = MOST_RESTARTS + 2 * affordable(surface, free);
+    ((f64::from(whole) * effort(free)).round() as u32).max(FEWEST_RESTARTS)
 }

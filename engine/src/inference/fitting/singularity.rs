@@ -26,24 +26,29 @@ pub(crate) fn find_singularity<T: Real>(
     maximum: bool,
 ) -> Option<usize> {
     let (top, least) = (likelihood.log_density(values).to_f64(), resolution::<T>());
-    // What the likelihood gains as a parameter moves, given its value, its nearer bound and the way from that.
-    let mut gain = |index: usize, moved: &dyn Fn(f64, f64, f64) -> f64| {
-        let (value, (lower, upper)) = (values[index].to_f64(), table.estimated_bounds(index));
-        let bound = if value - lower < upper - value { lower } else { upper };
-        let (value, mut values) =
-            (moved(value, bound, if bound == lower { 1.0 } else { -1.0 }), values.to_vec());
-        table.sharing(index).into_iter().for_each(|own| values[own] = T::from_f64(value));
-        likelihood.log_density(&values).to_f64() - top
-    };
     let is_bounded = |&index: &usize| {
         <[f64; 2]>::from(table.estimated_bounds(index)).iter().any(|bound| bound.is_finite())
     };
     let bounded = || (0..values.len()).filter(|&index| table.is_free(index)).filter(is_bounded);
-    let narrow = bounded().find(|&index| {
-        let step =
-            |value: f64, _, inward: f64| value + inward * least * (value.abs() + least * table.size(index));
-        (-f64::MAX..-NORMAL_CUT).contains(&gain(index, &step))
-    });
-    let halfway = |value: f64, bound: f64, _: f64| 0.5 * (value + bound);
-    narrow.or_else(|| bounded().find(|&index| maximum && gain(index, &halfway) > STILL_GROWING))
+    // Each parameter takes the least step from its nearer bound, and then goes halfway to it.
+    let trials = [false, true].into_iter().filter(|&halves| maximum || !halves);
+    let trials = Vec::from_iter(trials.flat_map(|halves| bounded().map(move |index| (index, halves))));
+    let moved = |&(index, halves): &(usize, bool)| {
+        let (value, (lower, upper)) = (values[index].to_f64(), table.estimated_bounds(index));
+        let (bound, inward) = if value - lower < upper - value { (lower, 1.0) } else { (upper, -1.0) };
+        let step = inward * least * (value.abs() + least * table.size(index));
+        let (value, mut values) =
+            (if halves { 0.5 * (value + bound) } else { value + step }, values.to_vec());
+        table.sharing(index).into_iter().for_each(|own| values[own] = T::from_f64(value));
+        values
+    };
+    trials.chunks(likelihood.batch()).find_map(|trials| {
+        let mut heights = vec![T::zero(); trials.len()];
+        likelihood.log_densities(&Vec::from_iter(trials.iter().flat_map(moved)), &mut heights);
+        trials.iter().zip(heights).find_map(|(&(index, halves), height)| {
+            let gain = height.to_f64() - top;
+            if halves { gain > STILL_GROWING } else { (-f64::MAX..-NORMAL_CUT).contains(&gain) }
+                .then_some(index)
+        })
+    })
 }
