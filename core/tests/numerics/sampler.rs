@@ -118,6 +118,16 @@ fn the_default_samples_many_skewed_coordinates() {
 }
 
 #[test]
+fn a_few_steps_of_the_walk_do_not_spoil_the_shape_of_a_wide_target() {
+    // Logarithms of 60 gammas of shape 10, whose mean is ψ(10) and whose variance is ψ'(10).
+    let mut target = FnTarget::new(60, |x: &[f64]| x.iter().map(|&x| 10.0 * x - Real::exp(x)).sum());
+    let draws = Plan::of(20_000).run(&mut target, None);
+    let errors = (0..60).map(|axis| mean(&draws, |x| x[axis]) - 2.251_752_589);
+    let effective = 60.0 * 0.105_166_336 / errors.map(|error| error * error).sum::<f64>();
+    assert!(effective > 400.0, "{effective}");
+}
+
+#[test]
 fn the_default_finds_a_narrow_correlated_target_far_from_its_start() {
     let standardised = |x: &[f64]| [(x[0] - 300.0) / 1e-4, (x[1] + 5e4 - 1e6 * (x[0] - 300.0)) / 3.0];
     let mut target = FnTarget::new(2, |x: &[f64]| standardised(x).iter().map(|z| -0.5 * z * z).sum());

@@ -12,18 +12,18 @@ const SHORT: &str = "--chains 2 --draws 60 --burn-in 300";
 fn pinned() -> [(String, [&'static str; 2]); 16] {
     [
         (TUTORIAL.into(), ["cb829d2835540bb9", "d3868cb6e9b5a5ce"]),
-        (CORRELATED.into(), ["ee88ce0b9e91c3a2", "9656724addc21dd0"]),
-        (format!("{CORRELATED} --noise full"), ["92e66632ff7f90a4", "5db8746f2ff801e9"]),
-        (format!("{CORRELATED} --se FLL,LAM,TL"), ["b9e4670ae062f85b", "bcbc616dc08b128d"]),
+        (CORRELATED.into(), ["0e50f864222fb2e7", "2a1b4a08a0436906"]),
+        (format!("{CORRELATED} --noise full"), ["04871e614b838e28", "d1ab50f5d93660f4"]),
+        (format!("{CORRELATED} --se FLL,LAM,TL"), ["650dd3be415c8c46", "d6be0d55359cb565"]),
         (
             "@anole --columns SVL --model ou --noise isotropic".into(),
             ["36250afdb67d8857", "7b3bed4f7159fb33"],
         ),
         (
             "@anole --columns SVL,HL --model ou --stationary-root".into(),
-            ["c21e02c5dd6f7a92", "991a1b40519ea5eb"],
+            ["c8d80f14cfc5bb58", "99470ff014a09f6e"],
         ),
-        ("@anole --columns SVL,HL --model eb".into(), ["a1854b7dfe6e8977", "330fe382b04b3df6"]),
+        ("@anole --columns SVL,HL --model eb".into(), ["b54352c825e701cf", "51c01cc3b7612dc4"]),
         (
             "@anole --columns HL --model lambda --predictors SVL".into(),
             ["e4282eb8e3d6ddc0", "755ed1ece875eb91"],
@@ -43,11 +43,11 @@ fn pinned() -> [(String, [&'static str; 2]); 16] {
         (SINE.into(), ["fb1d43643e5e12ea", "e1f1ef947f150696"]),
         (
             "@anole --columns SVL,HL --model ou --method guided".into(),
-            ["cb0507c94f03d7dd", "4311a106407698ef"],
+            ["61043c4e7aaec732", "5ed1428a0bde2994"],
         ),
         (
             "@anole --columns ecomorph --model mk --rates symmetric".into(),
-            ["b5eca3f81188e305", "8fe204eed4b2d1a1"],
+            ["0c97a9641de36cd0", "c19f9b948c90da45"],
         ),
         (
             "--tree shapes/tree.nwk --traits shapes/traits.csv --model kunita --steps 2".into(),
@@ -55,7 +55,7 @@ fn pinned() -> [(String, [&'static str; 2]); 16] {
         ),
         (
             "--tracks sim/tracks.csv --exposure 0.5 --velocity".into(),
-            ["bf5599efff9ff299", "ec93d3dc9ca67b01"],
+            ["012813197bc0d0ad", "ecb34f06db827955"],
         ),
     ]
 }
