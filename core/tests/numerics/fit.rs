@@ -220,3 +220,18 @@ fn a_covariance_reaches_a_singular_matrix_and_respects_a_fixed_element() {
         (0..3).for_each(|index| assert_close(values[index], expected[index], 1e-5, (index, expected)));
     }
 }
+
+#[test]
+fn a_covariance_in_a_matrix_of_zeros_has_both_ends() {
+    // At a covariance c the cheapest variances are both |c|, so the fall is 6 |c| + 2 slope c.
+    for slope in [-2.7, -2.0, -0.3, 0.0, 1.0, 2.7] {
+        let likelihood = |x: &[f64]| -3.0 * (x[0] + x[1]) - 2.0 * slope * x[2];
+        let elements = [within(0.0, INFINITY), within(0.0, INFINITY), Parameter::correlated()];
+        let matrices = [Covariance::lkj(0, 2, 1.0).unwrap()];
+        let parameters = Parameters::with_covariances(&elements, &matrices, &[]).unwrap();
+        let case = Case { parameters, likelihood: &likelihood, search: Search::default() };
+        let [lower, upper] = case.solve(&|x| x[2], [-INFINITY, INFINITY]).1.map(at);
+        assert_close(lower * (2.0 * slope - 6.0), CUT, 2e-3, slope);
+        assert_close(upper * (2.0 * slope + 6.0), CUT, 2e-3, slope);
+    }
+}

@@ -14,7 +14,7 @@ use crate::infer::Target;
 use crate::infer::frame::Frame;
 use crate::infer::newton::rounding;
 use crate::math::Real;
-use crate::math::slices::{at, copy, dot, scale};
+use crate::math::slices::{at, copy, dot, put, scale};
 use crate::{Arena, Result};
 
 /// At an end of a 95% interval, the log-likelihood has fallen by half the square of this.
@@ -143,8 +143,7 @@ impl<'a, T: Real> Profiler<'a, T> {
             size: query.size,
         };
         self.local.start(maximum.point(), &maximum.frame);
-        let along_axes = self.spread(&outward);
-        let Some(spread) = along_axes.or_else(|| self.leave_saddle(&outward)) else {
+        let Some(spread) = self.spread(&outward).or_else(|| self.leave_saddle(&outward)) else {
             return End::At(sign * estimate);
         };
 
@@ -161,11 +160,12 @@ impl<'a, T: Real> Profiler<'a, T> {
             target: estimate,
             weight: stiffness(self.deviate * spread),
         };
-        let direct = (along_axes.is_some() && !outward.touches(inner)).then(|| {
+        let direct = (!outward.touches(inner)).then(|| {
+            self.local.start(maximum.point(), &maximum.frame);
             self.local.reach_level(likelihood, first, [maximum.log_likelihood, level], T::of(END_TOLERANCE))
         });
         let mut direct = direct.flatten().filter(|&end| inner < end && end < outward.bound).map(End::At);
-        if direct.is_none() && (along_axes.is_some() || inner > estimate) {
+        if direct.is_none() {
             self.local.start(from, &maximum.frame);
         }
         let (mut branches, mut step) = (0, self.deviate * spread + T::of(SHORT_STEP) * (inner - estimate));
@@ -202,6 +202,7 @@ impl<'a, T: Real> Profiler<'a, T> {
         let (mut goal, mut slope, mut outer) =
             (inner + scale, deviate * deviate / (inner + scale - estimate), T::INFINITY);
         let (mut inner_fall, mut is_falling, mut is_retried) = (T::zero(), false, false);
+        let mut may_be_saddle = true;
         self.kept.copy_from(&self.local.frame);
         for _ in 0..MOST_PENALTIES {
             if outward.touches(inner)
@@ -212,7 +213,14 @@ impl<'a, T: Real> Profiler<'a, T> {
             let weight = stiffness(scale);
             let target = goal.min(bound + T::of(1.0 / TIGHTNESS) * scale) + slope / weight;
             let penalty = Penalty { function: outward.function, target, weight };
-            let (value, fall) = self.maximise(likelihood, outward, penalty);
+            let (mut value, mut fall) = self.maximise(likelihood, outward, penalty);
+            let is_stuck =
+                |value: T| value.max(inner) - estimate < T::of(HAIR) * (goal.min(bound) - estimate);
+            if may_be_saddle && is_stuck(value) && fall < T::of(SLACK) {
+                self.leave_saddle(outward);
+                (value, fall) = self.maximise(likelihood, outward, penalty);
+                may_be_saddle = !is_stuck(value);
+            }
             let largest_term = T::of(HARMLESS_COST) + outward.maximum.log_likelihood.abs();
             if -fall > T::of(SAME_HEIGHT) + T::of(ROUNDINGS) * T::EPSILON * largest_term {
                 return End::Higher;
@@ -419,18 +427,18 @@ impl<'a, T: Real> Profiler<'a, T> {
         outward.unless_rounding(if variance < size * size { variance.sqrt() } else { size })
     }
 
-    /// A covariance in a matrix of zeros is a product of coordinates, which only several axes together
-    /// move. So this goes one standard error along all, with the one reversed that raises the function
-    /// most. Returns that rise, if there is any.
+    /// A covariance in a matrix of zeros is a sum of products of coordinates, which only two together move.
+    /// So this moves, from the maximum, the pair that raises the function most, by their standard errors.
+    /// Returns that rise, if there is any.
     fn leave_saddle(&mut self, outward: &Outward<'_, '_, T>) -> Option<T> {
-        let LocalSearch { charted, frame, origin, step, .. } = &mut self.local;
+        self.local.start(outward.maximum.point(), &outward.maximum.frame);
+        let LocalSearch { charted, frame, origin, .. } = &mut self.local;
+        let pairs = (0..frame.dimension()).flat_map(|one| (0..one).map(move |other| (one, other)));
         let mut most = T::zero();
-        for reversed in 0..=step.len() {
-            step.iter_mut()
-                .enumerate()
-                .for_each(|(axis, own)| *own = T::of(if axis == reversed { -1.0 } else { 1.0 }));
+        for ((one, other), sign) in pairs.flat_map(|pair| [(pair, T::one()), (pair, -T::one())]) {
             copy(origin, outward.maximum.point());
-            frame.shift(origin, T::one() / T::from_count(step.len()).sqrt(), step);
+            put(origin, one, at(origin, one) + frame.standard_error(one));
+            put(origin, other, at(origin, other) + sign * frame.standard_error(other));
             let rise = (outward.function.value)(charted.values(origin)) - outward.estimate;
             if rise > most {
                 most = rise;

@@ -244,7 +244,7 @@ impl Problem for TrackProblem {
     fn surface(&self) -> Surface {
         let plain = self.has_plain_curve();
         let (mixed, work) = (self.model.populations > 1, self.cells() + self.packed.work() / WORK_OF_A_VALUE);
-        Surface { work, scales_compete: mixed || !plain && !self.model.curve.is_spline(), multimodal: mixed }
+        Surface { work, scales_compete: mixed || !plain, multimodal: mixed }
     }
 
     fn graph(&self) -> StateGraph {
