@@ -379,7 +379,7 @@ impl<'a, T: Real> Profiler<'a, T> {
             // On a bound, which is a saddle of the chart, a rough climb can end before the penalty has acted.
             let (_, fall) = self.value_and_fall(likelihood, outward, penalty, held.height);
             if !held.converged || maximum.log_likelihood - fall > near {
-                let rule = StoppingRule { tolerance: T::of(SLACK), ..StoppingRule::rough(level) };
+                let rule = StoppingRule { tolerance: T::of(PROFILE_TOLERANCE), ..StoppingRule::rough(near) };
                 let (value, fall) = self.climb(likelihood, outward, penalty, rule);
                 let fall_at_end = fall + penalty.weight * (penalty.target - value) * (end - value);
                 if value > end - T::of(BESIDE) * scale && fall_at_end < self.cut() - T::of(HIGHER) {
