@@ -49,3 +49,11 @@ impl<'a, T> Arena<'a, T> {
         Error::Room { needed: self.taken.saturating_add(count), available: self.taken + self.free.len() }
     }
 }
+
+/// A struct with some `new` fields, and the others as `value` has them. Rust's own `..` cannot change a lifetime.
+macro_rules! lent {
+    ($type:ident { $($new:ident),*; $value:ident: $($kept:ident),* }) => {
+        $type { $($new,)* $($kept: $value.$kept),* }
+    };
+}
+pub(crate) use lent;

@@ -44,6 +44,14 @@ pub enum Error {
     },
     /// The job needs a model, a kernel, a precision or a dimension that this build leaves out.
     Unsupported,
+    /// A reading is not finite, comes before the last one, or has no density under the model.
+    Reading,
+    /// The settings of an online filter are out of range.
+    Settings,
+    /// A step was left out, or made twice.
+    Order,
+    /// The target is not the one that the chain has been sampling.
+    Changed,
 }
 
 /// A result whose error is the core's.
@@ -78,6 +86,16 @@ impl fmt::Display for Error {
             Self::Unsupported => f.write_str(
                 "the job needs a model, a kernel, a precision or a dimension that this build leaves out",
             ),
+            Self::Reading => {
+                f.write_str("the reading is out of order, infinite, or impossible under the model")
+            }
+            Self::Settings => {
+                f.write_str("the filter has too many parameters, or too few particles or readings")
+            }
+            Self::Order => {
+                f.write_str("a tree is filtered once before it is smoothed, and innovations are moved by Pcn")
+            }
+            Self::Changed => f.write_str("the data or the model have changed since the chain began"),
         }
     }
 }

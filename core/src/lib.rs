@@ -1,7 +1,8 @@
 //! Bayesian inference for stochastic processes on trees and along tracks, without `std`, allocation or panics.
 //!
 //! The same code runs on a desktop and on a Cortex-M, in `f32` or `f64`, and a seeded run gives the
-//! same bits on both. Algorithms work on storage that the caller lends through an [`Arena`].
+//! same bits on both. Algorithms work on storage that the caller lends through an [`Arena`], and [`fixed`]
+//! wraps them in types that have their own.
 //!
 //! Each layer uses only those above it in this list:
 //!
@@ -9,14 +10,15 @@
 //! |---|---|
 //! | [`math`] | Scalars and vector lanes, elementary functions, small linear algebra |
 //! | [`random`] | Streams keyed by seed, chain and purpose |
-//! | [`infer`] | Targets, parameters and priors, Metropolis-Hastings |
+//! | [`infer`] | Targets, parameters and priors, Metropolis-Hastings, the online filter |
 //! | [`tree`] | Topology, sweeps, and the order in which a likelihood merges subtrees |
 //! | [`bffg`] | Backward filtering and forward guiding: linear, non-linear and finite-state edges |
 //! | [`track`] | MSD curves, and the likelihood of Gaussian particle tracks |
 //! | [`model`] | Named models, with their parameters and their fast likelihoods |
 //! | [`job`] | Data, model, priors and settings as one value; its run and its digest |
+//! | [`fixed`] | Trees, series, samplers and filters that own their storage |
 //!
-//! To sample a density of your own, start at [`infer::Adaptive`]. To compute on a tree, start at
+//! For firmware, start at [`fixed`]. To sample a density of your own, start at [`infer::Adaptive`]. To compute on a tree, start at
 //! [`tree::Tree`] and [`bffg::LinearTree`]. For a process of your own, start at [`bffg::guided`].
 //! For tracks, start at [`track::Tracks`].
 
@@ -35,8 +37,11 @@ macro_rules! inlined {
 mod arena;
 pub mod bffg;
 mod error;
+pub mod fixed;
 pub mod infer;
 pub mod job;
+#[cfg(feature = "defmt")]
+mod logging;
 pub mod math;
 pub mod model;
 mod persist;
@@ -47,5 +52,5 @@ mod wire;
 
 pub use arena::Arena;
 pub use error::{Error, Result};
-pub use nalgebra;
 pub use persist::{Persist, Tape};
+pub use {heapless, nalgebra, rand_core};

@@ -29,16 +29,30 @@ impl<L: Lanes, const D: usize> Transition<L, D> {
             discount(&mut map, &gain, row, pivot);
             discount(&mut shift, &gain, row, pivot);
             small::add(&mut shift, &small::scaled(&gain, row.values[0]));
-            // Joseph's form, in which a small variance is a sum, not a difference of large ones.
-            let half: SMatrix<L, D, D> =
-                small::from_fn(inlined!(|i, j| covariance[At(j, i)] - gain[j] * reach[i]));
-            let read: SVector<L, D> =
-                small::from_fn(inlined!(|k, _| row.dot(pivot, inlined!(|j| half[At(j, k)]))));
-            covariance = small::symmetric(inlined!(
-                |i, j| half[At(i, j)] - gain[i] * read[j] + gain[i] * gain[j] * row.variance
-            ));
+            covariance = row.joseph(pivot, &covariance, &gain, &reach);
         }
         Self { map: Some(map), shift: Some(shift), covariance }
+    }
+}
+
+impl<L: Lanes, const D: usize> Row<L, D, 1> {
+    /// What this reading leaves of a `covariance`, under any `gain`. `reach` is that covariance times the
+    /// coefficients. In Joseph's form a small variance is a sum, not a difference of large ones.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn joseph(
+        &self,
+        pivot: usize,
+        covariance: &SMatrix<L, D, D>,
+        gain: &SVector<L, D>,
+        reach: &SVector<L, D>,
+    ) -> SMatrix<L, D, D> {
+        let half: SMatrix<L, D, D> =
+            small::from_fn(inlined!(|i, j| covariance[At(j, i)] - gain[j] * reach[i]));
+        let read: SVector<L, D> =
+            small::from_fn(inlined!(|k, _| self.dot(pivot, inlined!(|j| half[At(j, k)]))));
+        small::symmetric(inlined!(
+            |i, j| half[At(i, j)] - gain[i] * read[j] + gain[i] * gain[j] * self.variance
+        ))
     }
 }
 

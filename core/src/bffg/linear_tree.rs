@@ -1,10 +1,10 @@
 //! A linear Gaussian process on a whole tree.
 
 use nalgebra::SVector;
+use rand_core::Rng;
 
 use super::{Evidence, Gaussian, Message, Transition};
 use crate::math::Real;
-use crate::random::Stream;
 use crate::tree::{Edge, Tree};
 use crate::{Error, Result};
 
@@ -44,21 +44,23 @@ pub struct LinearTree<'a, T: Real, F, const D: usize> {
 
 impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_, T, F, D> {
     /// Draws the state of every node, with no data. A flat root cannot be drawn.
-    pub fn simulate(&self, states: &mut [SVector<T, D>], stream: &mut Stream) -> Result<()> {
-        self.descend(self.root.ok_or(Error::Prior)?, states, stream, &self.transition)
+    pub fn simulate(&self, states: &mut [SVector<T, D>], generator: &mut (impl Rng + ?Sized)) -> Result<()> {
+        self.descend(self.root.ok_or(Error::Prior)?, states, generator, &self.transition)
     }
 
     /// The backward filter. `messages` come in as each node's own observation, and go out as the
     /// likelihood of all at or below it. Returns the log-likelihood, constants included: minus
-    /// infinity if the data have no density.
+    /// infinity if the data have no density. To filter them again is an error.
     pub fn filter(&self, messages: &mut [Message<T, D>]) -> Result<T> {
+        self.top(messages, false)?;
         let mut evidence = Evidence::new();
         self.tree.up(messages, |parent, child, edge| {
             let mut message = *child;
             message.pull_back(&(self.transition)(edge));
             parent.fuse(&message, &mut evidence);
         })?;
-        Ok(self.top(messages)?.log_marginal(self.root.as_ref(), evidence).or_impossible())
+        messages.iter_mut().for_each(|message| message.is_filtered = true);
+        Ok(self.top(messages, true)?.log_marginal(self.root.as_ref(), evidence).or_impossible())
     }
 
     /// Draws the states of all nodes jointly, given the data in the filtered `messages`.
@@ -66,9 +68,9 @@ impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_,
         &self,
         messages: &[Message<T, D>],
         states: &mut [SVector<T, D>],
-        stream: &mut Stream,
+        generator: &mut (impl Rng + ?Sized),
     ) -> Result<()> {
-        self.descend(self.guided_root(messages)?, states, stream, |edge| self.guided(edge, messages))
+        self.descend(self.guided_root(messages)?, states, generator, |edge| self.guided(edge, messages))
     }
 
     /// The exact mean and covariance of every node, given the data in the filtered `messages`.
@@ -84,22 +86,26 @@ impl<T: Real, F: Fn(Edge<T>) -> Transition<T, D>, const D: usize> LinearTree<'_,
         &self,
         root: Gaussian<T, D>,
         states: &mut [SVector<T, D>],
-        stream: &mut Stream,
+        generator: &mut (impl Rng + ?Sized),
         transition: impl Fn(Edge<T>) -> Transition<T, D>,
     ) -> Result<()> {
         if let Some(state) = states.first_mut() {
-            *state = root.draw(stream);
+            *state = root.draw(generator);
         }
-        self.tree.down(states, |parent, child, edge| *child = transition(edge).given(parent).draw(stream))
+        self.tree.down(states, |parent, child, edge| *child = transition(edge).given(parent).draw(generator))
     }
 
-    fn top(&self, messages: &[Message<T, D>]) -> Result<Message<T, D>> {
+    /// The root's message, if all have been `filtered`, or else if none has.
+    fn top(&self, messages: &[Message<T, D>], filtered: bool) -> Result<Message<T, D>> {
         Error::unless_length(self.tree.nodes(), messages.len())?;
+        if messages.iter().any(|message| message.is_filtered != filtered) {
+            return Err(Error::Order);
+        }
         messages.first().copied().ok_or(Error::Tree { node: 0 })
     }
 
     fn guided_root(&self, messages: &[Message<T, D>]) -> Result<Gaussian<T, D>> {
-        Ok(self.top(messages)?.posterior(self.root.as_ref()))
+        Ok(self.top(messages, true)?.posterior(self.root.as_ref()))
     }
 
     fn guided(&self, edge: Edge<T>, messages: &[Message<T, D>]) -> Transition<T, D> {

@@ -42,6 +42,8 @@ pub struct Message<L: Lanes, const D: usize, const C: usize = 1> {
     /// One bit for each row that is in use.
     present: u32,
     form: Form,
+    /// Whether a [`LinearTree`](super::LinearTree) has filtered it.
+    pub(super) is_filtered: bool,
 }
 
 /// One reading: each of `values` is `coefficients`·x plus noise of this `variance`.
@@ -54,6 +56,7 @@ pub(super) struct Row<L: Lanes, const D: usize, const C: usize> {
 
 /// A message as exp(c + F'x - x'Hx/2).
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Canonical<T: Real, const D: usize> {
     /// The constant, without what has gone into the [`Evidence`].
     pub c: T,
@@ -144,14 +147,14 @@ impl<L: Lanes, const D: usize, const C: usize> Message<L, D, C> {
     #[cfg_attr(optimised, inline(always))]
     pub fn unknown() -> Self {
         const { assert!(D <= 32, "a message has at most 32 coordinates") };
-        Self { rows: [Row::empty(); D], present: 0, form: Form::Selection }
+        Self { rows: [Row::empty(); D], present: 0, form: Form::Selection, is_filtered: false }
     }
 
     /// Becomes the message of independent readings: `reading(i)` is the values and the variance of
     /// coordinate i, or `None` if it is missing.
     #[cfg_attr(optimised, inline(always))]
     pub fn set_readings(&mut self, mut reading: impl FnMut(usize) -> Option<([L; C], L)>) {
-        (self.present, self.form) = (0, Form::Selection);
+        (self.present, self.form, self.is_filtered) = (0, Form::Selection, false);
         for i in 0..D {
             if let Some((values, variance)) = reading(i) {
                 self.rows[i] = Row { values, variance, ..Row::empty() };
@@ -302,7 +305,7 @@ impl<L: Lanes, const D: usize, const C: usize> Message<L, D, C> {
     /// Adds noise of this covariance to the state. That correlates the rows, so they are made
     /// independent again, by elimination from the last, which keeps the triangle and its pivots.
     #[cfg_attr(optimised, inline(always))]
-    fn spread(&mut self, joint: &mut SMatrix<L, D, D>) {
+    pub(crate) fn spread(&mut self, joint: &mut SMatrix<L, D, D>) {
         // Column by column, the state's covariance gives way to that of the rows.
         for i in 0..D {
             if self.has(i) {
@@ -404,6 +407,33 @@ impl<T: Real, const D: usize> Message<T, D> {
         let mut message = Self::exact(values);
         message.spread(&mut { *noise });
         message
+    }
+
+    /// The message of `values` that are `matrix` times the state, plus normal noise. NaN marks a missing one.
+    /// Where several speak of the same thing, their disagreement is `evidence`.
+    pub fn linear<const M: usize>(
+        values: &SVector<T, M>,
+        matrix: &SMatrix<T, M, D>,
+        noise: &SMatrix<T, M, M>,
+        evidence: &mut Evidence<T>,
+    ) -> Self {
+        let (independent, mut message) =
+            (Message::noisy(values, noise), Self { form: Form::Mixed, ..Self::unknown() });
+        for pivot in 0..M {
+            let Some(row) = independent.row(pivot) else { continue };
+            let coefficients = small::from_fn(|k, _| row.dot(pivot, |j| matrix[At(j, k)]));
+            if let Some(([value], variance)) =
+                message.absorb(Row { coefficients, values: row.values, variance: row.variance }, 0)
+            {
+                evidence.add(variance, value * (value / variance));
+            }
+        }
+        message
+    }
+
+    /// Whether it says something of every direction of the state.
+    pub(crate) fn is_complete(&self) -> bool {
+        (0..D).all(|i| self.row(i).is_some_and(|row| row.coefficients[i] != T::zero()))
     }
 
     /// The canonical form, unless something is known exactly, which it cannot hold.

@@ -6,6 +6,7 @@ use crate::math::Lanes;
 
 /// How two independent estimates of one thing combine, with a single division.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Blend<L> {
     /// The variance of their difference.
     pub total: L,
@@ -40,6 +41,7 @@ impl<L: Lanes> Blend<L> {
 /// The [`Message`](super::Message)s of one or two columns that share one variance: each value is
 /// `slope` times its column's state, plus noise of that variance.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct ScalarMessage<L, const C: usize> {
     /// Each column's reading.
     pub values: [L; C],

@@ -1,13 +1,15 @@
 //! Normal distributions, and the linear Gaussian step from parent to child.
 
 use nalgebra::{SMatrix, SVector};
+use rand_core::Rng;
 
 use crate::math::slices::{copy, part, part_mut};
 use crate::math::{Lanes, Real, small};
-use crate::random::Stream;
+use crate::random::normal;
 
 /// A normal distribution, which may be singular.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Gaussian<L: Lanes, const D: usize> {
     /// The mean.
     pub mean: SVector<L, D>,
@@ -41,8 +43,8 @@ impl<L: Lanes, const D: usize> Gaussian<L, D> {
 
 impl<T: Real, const D: usize> Gaussian<T, D> {
     /// A random draw.
-    pub fn draw(&self, stream: &mut Stream) -> SVector<T, D> {
-        let normals: SVector<T, D> = small::from_fn(|_, _| stream.normal());
+    pub fn draw(&self, generator: &mut (impl Rng + ?Sized)) -> SVector<T, D> {
+        let normals: SVector<T, D> = small::from_fn(|_, _| normal(generator));
         let mut draw = small::product(&small::cholesky(&self.covariance), &normals);
         small::add(&mut draw, &self.mean);
         draw
@@ -51,6 +53,7 @@ impl<T: Real, const D: usize> Gaussian<T, D> {
 
 /// Given its parent p, a child is normal with mean `map` p + `shift`, and with `covariance`.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Transition<L: Lanes, const D: usize> {
     /// `None` is the identity, which is cheaper, and keeps exact observations exact. Use it on an
     /// edge of length 0.

@@ -1,6 +1,7 @@
 //! Metropolis-Hastings, one step a call.
 
 use super::{Context, Outcome, Proposal, Tally, Target, WarmUp};
+use crate::arena::lent;
 use crate::math::Real;
 use crate::math::slices::{at, copy};
 use crate::persist::persist_fields;
@@ -9,6 +10,7 @@ use crate::{Arena, Error, Result};
 
 /// Which steps of a chain give draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Schedule {
     /// The first steps, in which proposals may adapt and nothing is kept.
     pub burn_in: u32,
@@ -125,8 +127,44 @@ impl<'a, T: Real> Chain<'a, T> {
         Ok(chain)
     }
 
+    /// The same chain on the storage that it has, which is lent anew. A `dimension` of 0 takes none.
+    pub(crate) fn lent<'b>(self, dimension: usize, arena: &mut Arena<'b, T>) -> Result<Chain<'b, T>> {
+        let (state, candidate, best) =
+            (arena.take(dimension)?, arena.take(dimension)?, arena.take(dimension)?);
+        Ok(
+            lent!(Chain { state, candidate, best; self: log_density, best_log_density, schedule, warm_up_steps,
+            steps_since_draw, draws, arrived_at_draw, tally, proposals, acceptance }),
+        )
+    }
+
+    /// Refuses a `target` that [`step`](Self::step) cannot sample: one with [`Latent`](super::Latent) innovations,
+    /// or one whose data have changed since the last step. It takes one evaluation.
+    pub fn check(&self, target: &mut dyn Target<T>) -> Result<()> {
+        if target.latent().is_some() {
+            return Err(Error::Order);
+        }
+        if target.log_density(self.state) == self.log_density { Ok(()) } else { Err(Error::Changed) }
+    }
+
     /// Makes one step. Returns the state if the schedule keeps it as a draw.
+    ///
+    /// A target with innovations is stepped by [`Pcn`](super::Pcn). Here all its draws are NaN, and
+    /// [`check`](Self::check) says why.
     pub fn step(&mut self, target: &mut dyn Target<T>, proposal: &mut dyn Proposal<T>) -> Option<&[T]> {
+        if target.latent().is_some() {
+            self.state.fill(T::NAN);
+            self.best.fill(T::NAN);
+            self.log_density = T::NAN;
+        }
+        self.step_given_innovations(target, proposal)
+    }
+
+    /// The step itself, for callers that move any innovations too.
+    pub(crate) fn step_given_innovations(
+        &mut self,
+        target: &mut dyn Target<T>,
+        proposal: &mut dyn Proposal<T>,
+    ) -> Option<&[T]> {
         let warm_up = self.warm_up();
         copy(self.candidate, self.state);
         let mut context =
@@ -139,7 +177,7 @@ impl<'a, T: Real> Chain<'a, T> {
         // ln u ≤ u - 1, which spares most accepted moves the logarithm.
         let accepted = uniform - T::one() < log_ratio || log_ratio >= T::zero() || uniform.ln() < log_ratio;
         if accepted {
-            core::mem::swap(&mut self.state, &mut self.candidate);
+            copy(self.state, self.candidate);
             self.arrive(log_density);
         }
         proposal.observe(&Outcome { state: self.state, accepted, log_ratio, warm_up });

@@ -21,14 +21,17 @@ impl<'a, T: Real> Frame<'a, T> {
     }
 
     pub(super) fn new(centre: &[T], lengths: &[T], arena: &mut Arena<'a, T>) -> Result<Self> {
-        let dimension = centre.len();
-        let mut frame = Self {
-            centre: arena.take(dimension)?,
-            axes: Square::new(arena.take(dimension * dimension)?, dimension),
-        };
+        let mut frame = Self::lent(centre.len(), arena)?;
         copy(frame.centre, centre);
         frame.align(lengths);
         Ok(frame)
+    }
+
+    /// The frame that the storage holds.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn lent(dimension: usize, arena: &mut Arena<'a, T>) -> Result<Self> {
+        let centre = arena.take(dimension)?;
+        Ok(Self { centre, axes: Square::new(arena.take(dimension * dimension)?, dimension) })
     }
 
     /// Lays the axes along the coordinates.

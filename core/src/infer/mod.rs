@@ -6,6 +6,7 @@
 //! does [`Nuts`], which follows gradients and suits targets that are large or far from normal.
 //! Where the density also depends on [`Latent`] innovations, [`Pcn`] moves them between the steps.
 //! An [`Optimiser`] finds the maximum of a likelihood, and a [`Profiler`] intervals around it.
+//! [`Online`] keeps a posterior up to date as readings arrive.
 
 mod adaptive;
 mod batch;
@@ -20,6 +21,7 @@ mod linearisation;
 mod mixture;
 mod newton;
 mod nuts;
+pub(crate) mod online;
 mod parameter;
 mod parameters;
 mod pcn;
@@ -42,6 +44,7 @@ pub use fit::{Candidate, Chart, End, Function, Maximum, Optimiser, ProfileQuery,
 pub use latent::Latent;
 pub use mixture::MixtureMean;
 pub use nuts::Nuts;
+pub use online::{Estimate, Filters, MOST_ONLINE, Online, OnlineSettings, Recursion, Widths};
 pub use parameter::Parameter;
 pub use parameters::Parameters;
 pub use pcn::Pcn;

@@ -7,6 +7,9 @@ use crate::math::Real;
 use crate::math::slices::{at, put};
 use crate::{Error, Result};
 
+/// In logarithms or logits, about the standard deviation of a weak prior.
+const START_SPREAD: f64 = 2.0;
+
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
@@ -82,6 +85,19 @@ impl<T: Real> Parameter<T> {
     /// Its lower and upper bound.
     pub fn bounds(self) -> (T, T) {
         (self.lower, self.upper)
+    }
+
+    /// The centre and the spread of a [`Start`](super::Start) that covers its prior, unless that is flat.
+    pub fn start(self) -> Option<(T, T)> {
+        let (typical, sd) = self.prior.bulk();
+        let (centre, is_bounded) =
+            (self.unconstrain(typical), self.lower.is_finite() || self.upper.is_finite());
+        match sd {
+            // A normal prior that a bound cuts in half, or more.
+            Some(sd) if !centre.is_finite() => Some((sd.ln(), T::of(START_SPREAD))),
+            Some(sd) if !is_bounded => Some((centre, sd)),
+            _ => centre.is_finite().then_some((centre, T::of(START_SPREAD))),
+        }
     }
 
     /// The value of a fixed parameter, or the offset of a tied one.

@@ -81,7 +81,7 @@ impl<'a, T: Real> Pcn<'a, T> {
     ) -> Option<&'c [T]> {
         if let Some(warm_up) = chain.warm_up().filter(|warm_up| warm_up.step <= warm_up.rough_steps()) {
             self.linearisation.prepare(chain, target, warm_up, &mut self.stream);
-            return chain.step(target, proposal);
+            return chain.step_given_innovations(target, proposal);
         }
         let (first, all) = (self.turn == 0, 0..self.reaches.len());
         // One step for each parameter, up to eight, between two sweeps.
@@ -102,11 +102,11 @@ impl<'a, T: Real> Pcn<'a, T> {
             chain.reassess(target);
         }
         if !(first && proposal.is_blind()) {
-            return chain.step(target, proposal);
+            return chain.step_given_innovations(target, proposal);
         }
         self.shake(target.latent()?, all.clone(), self.joint);
         let mut joint = Overheard { proposal, accepted: false };
-        let draw = chain.step(target, &mut joint);
+        let draw = chain.step_given_innovations(target, &mut joint);
         if !joint.accepted {
             target.latent()?.revert(all);
         }

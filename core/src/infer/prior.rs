@@ -22,6 +22,7 @@ enum Distribution {
 /// The function of a parameter that a prior describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Scale {
     /// The parameter itself.
     Identity = 0,
@@ -148,6 +149,27 @@ impl<T: Real> Prior<T> {
             }
         };
         (undo(lower) - self.origin, undo(upper) - self.origin)
+    }
+
+    /// A typical value of the parameter, which is NaN if the prior is flat, and its standard deviation if it is normal.
+    pub fn bulk(self) -> (T, Option<T>) {
+        let (a, b) = (self.first, self.second);
+        let middle = match self.distribution {
+            Distribution::Uniform => (a + b) / T::of(2.0),
+            Distribution::Normal => a,
+            Distribution::LogNormal => a.exp(),
+            Distribution::HalfNormal | Distribution::HalfCauchy => b,
+            Distribution::Gamma => a / b,
+            Distribution::InvGamma => b / a,
+            Distribution::Beta => a / (a + b),
+        };
+        let typical = match self.scale {
+            Scale::Identity | Scale::Mean => middle,
+            Scale::Sqrt => middle * middle,
+            Scale::Log => middle.exp(),
+        };
+        let is_normal = self.distribution == Distribution::Normal && self.scale == Scale::Identity;
+        (typical - self.origin, is_normal.then_some(b))
     }
 
     /// The log density of the parameter, up to a constant, at a `value` inside the support.

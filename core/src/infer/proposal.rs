@@ -51,6 +51,7 @@ pub struct Context<'a, T> {
 
 /// A place in warm-up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct WarmUp {
     /// The steps made before this one.
     pub step: u32,
@@ -60,6 +61,7 @@ pub struct WarmUp {
 
 /// What the acceptance ratio needs to know of a proposed move.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Move<T> {
     pub(super) log_correction: T,
     pub(super) log_density: Option<T>,
@@ -98,6 +100,7 @@ pub struct Outcome<'a, T> {
 
 /// A count of proposed and accepted moves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Tally {
     /// Moves proposed.
     pub proposed: u32,

@@ -31,6 +31,7 @@ pub struct Shear<T: Copy> {
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Bend {
     /// ln(1 + x), for the logarithm of a sum.
     Sum = 0,

@@ -12,6 +12,7 @@ use crate::math::Real;
 /// Each chain is hashed alone, and the run's digest is the hash of those hashes in chain order, so
 /// threads do not matter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Digest(pub u64);
 
 impl Digest {

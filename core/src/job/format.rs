@@ -31,47 +31,67 @@ struct Header {
     precision: u32,
 }
 
+type Write<'w> = &'w mut dyn FnMut(&[u8]);
+
+/// Hands a header, and then the `sections`, to `write`.
+pub(super) fn seal<T>(
+    magic: [u8; 4],
+    version: u32,
+    sections: &dyn Fn(Write<'_>),
+    write: Write<'_>,
+) -> Result<()> {
+    let (mut checksum, mut length) = (Digest::new(), 0_usize);
+    sections(&mut |bytes| {
+        checksum.add_bytes(bytes);
+        length += bytes.len();
+    });
+    let length =
+        u32::try_from(length).map_err(|_| Error::Room { needed: length, available: u32::MAX as usize })?;
+    write(
+        Header { magic, version, checksum: checksum.0, length, precision: size_of::<T>() as u32 }.as_bytes(),
+    );
+    sections(write);
+    Ok(())
+}
+
+/// The version, which is at most the `latest`, and the sections of a job that is whole and in this precision.
+#[cfg_attr(optimised, inline(always))]
+pub(super) fn unseal<T>(magic: [u8; 4], latest: u32, bytes: &[u8]) -> Result<(u32, Reader<'_>)> {
+    let (header, rest) = Header::read_from_prefix(bytes).map_err(|_| Error::CorruptJob)?;
+    if header.magic != magic {
+        return Err(Error::CorruptJob);
+    }
+    if !(1..=latest).contains(&{ header.version }) {
+        return Err(Error::JobVersion { found: header.version });
+    }
+    let sections = Reader(rest.get(..header.length as usize).ok_or(Error::CorruptJob)?);
+    let mut checksum = Digest::new();
+    checksum.add_bytes(sections.0);
+    if checksum.0 != header.checksum {
+        return Err(Error::CorruptJob);
+    }
+    if header.precision as usize != size_of::<T>() {
+        return Err(Error::Unsupported);
+    }
+    Ok((header.version, sections))
+}
+
 impl<'a, T: Real> Job<'a, T> {
     /// Hands the job's bytes to `write`, piece by piece. A job must be under 4 GiB.
     pub fn encode(&self, write: &mut dyn FnMut(&[u8])) -> Result<()> {
-        let (mut checksum, mut length) = (Digest::new(), 0_usize);
-        self.write_sections(&mut |bytes| {
-            checksum.add_bytes(bytes);
-            length += bytes.len();
-        });
-        let length = u32::try_from(length)
-            .map_err(|_| Error::Room { needed: length, available: u32::MAX as usize })?;
-        let precision = size_of::<T>() as u32;
-        write(Header { magic: MAGIC, version: VERSION, checksum: checksum.0, length, precision }.as_bytes());
-        self.write_sections(write);
-        Ok(())
+        seal::<T>(MAGIC, VERSION, &|write| self.write_sections(write), write)
     }
 
     /// Reads a job in place, from the start of `bytes`. Whatever follows it is ignored, so `bytes`
     /// may be a whole region of flash.
     pub fn decode(bytes: &'a [u8]) -> Result<Self> {
-        let (header, rest) = Header::read_from_prefix(bytes).map_err(|_| Error::CorruptJob)?;
-        if header.magic != MAGIC {
-            return Err(Error::CorruptJob);
-        }
-        if !(1..=VERSION).contains(&{ header.version }) {
-            return Err(Error::JobVersion { found: header.version });
-        }
-        let mut sections = Reader(rest.get(..header.length as usize).ok_or(Error::CorruptJob)?);
-        let mut checksum = Digest::new();
-        checksum.add_bytes(sections.0);
-        if checksum.0 != header.checksum {
-            return Err(Error::CorruptJob);
-        }
-        if header.precision as usize != size_of::<T>() {
-            return Err(Error::Unsupported);
-        }
+        let (version, mut sections) = unseal::<T>(MAGIC, VERSION, bytes)?;
         let Pair(settings, tag) = sections.one()?;
         let parameters = Parameters::with_covariances(sections.next()?, sections.next()?, sections.next()?)?;
         let mut coordinates = Coordinates { shears: sections.next()?, ..Coordinates::default() };
         let (centre, spread, steps) = (sections.next()?, sections.next()?, sections.next()?);
         let model = Model::read(tag, &mut sections)?;
-        if header.version > 1 {
+        if version > 1 {
             (coordinates.warps, coordinates.mixtures) = (sections.next()?, sections.next()?);
         }
         Ok(Self {

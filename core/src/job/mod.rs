@@ -1,10 +1,12 @@
 //! Everything that a run needs, as one value that a desktop and a microcontroller both run.
 
 mod digest;
+mod filter;
 mod format;
 mod run;
 
 pub use digest::Digest;
+pub use filter::{FilterJob, FilterRun};
 pub use format::VERSION;
 pub use run::Run;
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
@@ -19,6 +21,7 @@ use crate::{Arena, Result};
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Moves {
     /// By [`Adaptive`](crate::infer::Adaptive).
     Adaptive = 0,

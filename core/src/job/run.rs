@@ -118,10 +118,10 @@ impl<'a, T: Real> Run<'a, T> {
         #[cfg(feature = "guided")]
         match &mut self.pcn {
             Some(pcn) => pcn.step(&mut self.chain, &mut posterior, proposal)?,
-            None => self.chain.step(&mut posterior, proposal)?,
+            None => self.chain.step_given_innovations(&mut posterior, proposal)?,
         };
         #[cfg(not(feature = "guided"))]
-        self.chain.step(&mut posterior, proposal)?;
+        self.chain.step_given_innovations(&mut posterior, proposal)?;
         if self.chain.draw_is_new() {
             let values = self.posterior.values(self.chain.state().0);
             self.draw.iter_mut().zip(self.parameters.free_values(values)).for_each(|(to, value)| *to = value);

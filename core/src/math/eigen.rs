@@ -11,6 +11,7 @@ const MOST_SWEEPS: usize = 30;
 
 /// A symmetric matrix as `rotation' * diag(values) * rotation`.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct SymmetricEigen<L: Lanes, const D: usize> {
     /// The eigenvalues, in no particular order.
     pub values: SVector<L, D>,

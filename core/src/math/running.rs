@@ -10,6 +10,7 @@ use super::Real;
 /// assert_eq!((summary.mean(), summary.sd()), (1002.0, 1.0));
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Running<T> {
     count: usize,
     mean: T,

@@ -192,10 +192,10 @@ impl<'a, L: Lanes> Square<'a, L> {
         }
     }
 
-    /// Replaces `vector` by the solution x of (lower triangle) x = `vector`.
+    /// Replaces `vector` by the solution x of (lower triangle) x = `vector`, or by as much of it as fits.
     #[cfg_attr(optimised, inline(always))]
     pub fn solve_lower(&self, vector: &mut [L]) {
-        for i in 0..self.size {
+        for i in 0..self.size.min(vector.len()) {
             let rest = at(vector, i) - dot(part(self.row(i), 0, i), vector);
             put(vector, i, rest / self.get(i, i));
         }

@@ -12,6 +12,7 @@ use super::{Lanes, Real};
 /// A row and a column, as an index. nalgebra checks both bounds in one test, which a compiler cannot
 /// prove for a square whose side is a power of two; so its index would leave a panic in the firmware.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct At(pub usize, pub usize);
 
 impl<L, const R: usize, const C: usize> Index<At> for SMatrix<L, R, C> {

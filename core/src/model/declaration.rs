@@ -13,6 +13,7 @@ use crate::math::{Lanes, small};
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, TryFromBytes, IntoBytes, Immutable, KnownLayout,
 )]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Shape {
     /// None: it is 0.
     Absent = 0,
@@ -28,6 +29,7 @@ pub enum Shape {
 
 /// What a parameter measures. That settles its bounds, and how it scales with the data's units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Quantity {
     /// A value of the data.
     Location,
@@ -65,6 +67,7 @@ pub enum Quantity {
 
 /// A named parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Declaration {
     /// Its name on the command line and in results.
     pub name: &'static str,
@@ -76,6 +79,7 @@ pub struct Declaration {
 
 /// The place of one parameter's numbers among all the values of a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Span {
     /// The index of its first number.
     pub start: usize,

@@ -9,6 +9,7 @@ mod dimension;
 mod family;
 pub mod gaussian;
 pub mod guided;
+pub mod series;
 pub mod tracks;
 
 pub use any::{Likelihood, Model};

@@ -1,7 +1,7 @@
 //! Random numbers that are the same on every machine.
 
 use rand_chacha::ChaCha8Rng;
-use rand_core::{Rng, SeedableRng};
+use rand_core::{Infallible, Rng, SeedableRng, TryRng};
 
 use crate::math::{Real, normal_quantile};
 use crate::persist::{Persist, Tape, exchanged};
@@ -9,6 +9,7 @@ use crate::persist::{Persist, Tape, exchanged};
 /// What a stream is for. Each purpose has its own stream, so drawing ahead in one changes no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Purpose {
     /// Starting points, and proposals that depend on the current state.
     Proposal = 0,
@@ -24,7 +25,7 @@ pub enum Purpose {
     Innovation = 5,
 }
 
-/// A ChaCha8 stream, keyed by a seed, a chain and a purpose.
+/// A ChaCha8 stream, keyed by a seed, a chain and a purpose. It is a generator of [`rand_core`].
 ///
 /// ```
 /// use rootward_core::random::{Purpose, Stream};
@@ -49,14 +50,12 @@ impl Stream {
 
     /// Uniform on (0, 1], so that its logarithm is finite.
     pub fn uniform<T: Real>(&mut self) -> T {
-        self.signed_uniform().1
+        signed_uniform(self).1
     }
 
     /// A standard normal, by inversion.
     pub fn normal<T: Real>(&mut self) -> T {
-        let (negate, uniform) = self.signed_uniform::<T>();
-        let value = normal_quantile(uniform * T::of(0.5));
-        if negate { -value } else { value }
+        normal(self)
     }
 
     /// Fills `values` with standard normals.
@@ -81,10 +80,48 @@ impl Stream {
         let words = numbers * size_of::<T>() / size_of::<u32>();
         self.0.set_word_pos(self.0.get_word_pos().wrapping_sub(words as u128));
     }
+}
 
-    #[cfg_attr(target_os = "none", inline(never))]
-    fn signed_uniform<T: Real>(&mut self) -> (bool, T) {
-        T::from_random_words(|| self.0.next_u32())
+/// A standard normal from any `generator`, by inversion.
+pub fn normal<T: Real>(generator: &mut (impl Rng + ?Sized)) -> T {
+    let (negate, uniform): (bool, T) = signed_uniform(generator);
+    let value = normal_quantile(uniform * T::of(0.5));
+    if negate { -value } else { value }
+}
+
+#[cfg_attr(target_os = "none", inline(never))]
+fn signed_uniform<T: Real>(generator: &mut (impl Rng + ?Sized)) -> (bool, T) {
+    T::from_random_words(|| generator.next_u32())
+}
+
+impl TryRng for Stream {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.0.try_next_u32()
+    }
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0.try_next_u64()
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        self.0.try_fill_bytes(bytes)
+    }
+}
+
+/// A number gives the stream that simulations with that seed use.
+impl SeedableRng for Stream {
+    type Seed = [u8; 32];
+
+    fn from_seed(key: [u8; 32]) -> Self {
+        Self(ChaCha8Rng::from_seed(key))
+    }
+
+    fn seed_from_u64(seed: u64) -> Self {
+        Self::new(seed, 0, Purpose::Simulation)
     }
 }
 

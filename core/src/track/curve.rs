@@ -58,6 +58,7 @@ pub trait Curve<L: Lanes> {
 
 /// How positions are recorded.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Camera<T> {
     /// The fraction of a frame over which a position is averaged, from 0 to 1.
     pub exposure: T,

@@ -7,6 +7,7 @@ use crate::math::{Lanes, Real, exp_and_growth};
 
 /// The vector between two loci on a Rouse polymer.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TwoLocusRouse<T> {
     /// The MSD of one locus at lag 1.
     pub gamma: T,
@@ -49,6 +50,7 @@ impl<L: Lanes> Differentiable<L> for TwoLocusRouse<L> {
 
 /// The vector between two loci: a power law that levels off smoothly.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TwoLocusHeuristic<T> {
     /// The mean square of the vector.
     pub j: T,
@@ -120,6 +122,7 @@ impl<L: Lanes> Differentiable<L> for PreparedHeuristic<L> {
 
 /// One bead of an infinite chain, which diffuses freely until its neighbours hold it back.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct DiscreteRouse<T> {
     /// The diffusion constant of a free bead.
     pub d: T,

@@ -12,6 +12,7 @@ use crate::{Error, Result};
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, TryFromBytes, IntoBytes, Immutable, KnownLayout,
 )]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Storage {
     /// Every frame, with any position near the track for a missing one. Its marks are the missing
     /// frames, which are integrated out.

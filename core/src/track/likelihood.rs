@@ -6,6 +6,7 @@ use crate::{Arena, Error, Result};
 
 /// One track's share of the likelihood.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Term<L> {
     /// With all constants. NaN if the curve gives no valid covariance.
     pub log_density: L,

@@ -20,6 +20,7 @@ pub trait EdgeParameters<T>: Copy {
 
 /// The same parameters everywhere.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Uniform;
 
 impl<T> EdgeParameters<T> for Uniform {
@@ -38,6 +39,7 @@ impl<T> EdgeParameters<T> for Uniform {
 
 /// A part of an edge that lies in one regime.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Piece<T> {
     /// The index of the node below the edge.
     pub edge: u32,

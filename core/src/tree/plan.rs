@@ -6,6 +6,7 @@ use crate::math::Real;
 
 /// A path without forks: one edge, or several that nothing observed branches from.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Branch<T> {
     /// Which one it is. In a [`Plan`], merge m has the branches 2m and 2m + 1, and the stem comes last.
     pub index: usize,
@@ -21,6 +22,7 @@ pub struct Branch<T> {
 /// One step of a [`Plan`]: two messages become one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Merge {
     /// For each side a slot, or `OBSERVATION`. If only one is an observation, it is the second.
     pub(super) sides: [u8; 2],

@@ -14,6 +14,7 @@ const NONE: u32 = u32::MAX;
 
 /// A [`Planner`]'s note on one observation or one merge.
 #[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Subtree<T> {
     /// The length of the branch above it.
     length: T,

@@ -5,6 +5,7 @@ use crate::{Error, Result};
 
 /// A node of a [`Tree`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Node(u32);
 
 impl Node {
@@ -16,6 +17,7 @@ impl Node {
 
 /// The edge between a node and its parent.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Edge<T> {
     /// The end nearer to the root.
     pub parent: Node,

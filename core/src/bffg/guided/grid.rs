@@ -31,6 +31,7 @@ pub struct TimeGrid<'a, T> {
 
 /// How large a [`TimeGrid`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Extent {
     /// The number of nodes.
     pub nodes: usize,

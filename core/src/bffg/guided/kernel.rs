@@ -11,6 +11,7 @@ pub(super) const STENCIL: f64 = 1.732_050_807_568_877_2;
 
 /// One step of an edge.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Step<T> {
     /// The index of the node at the edge's lower end.
     pub node: usize,
@@ -24,6 +25,7 @@ pub struct Step<T> {
 
 /// Where paths lie at the start of a step, as far as warm-up has seen.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Reference<T: Real, const D: usize, const C: usize = 1> {
     /// Their mean.
     pub mean: SMatrix<T, D, C>,

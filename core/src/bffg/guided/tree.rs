@@ -11,6 +11,7 @@ use crate::math::{Real, small};
 
 /// What is known of the state at depth 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Root<T: Real, const D: usize, const C: usize = 1> {
     /// Its value.
     Known(SMatrix<T, D, C>),
@@ -52,6 +53,7 @@ pub struct GuidedTree<T: Real, K, O, const D: usize, const C: usize = 1> {
 
 /// How many numbers a state and a message take in plain storage. A state lies column after column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Layout {
     /// Of a state, or of the innovations of a step.
     pub state: usize,

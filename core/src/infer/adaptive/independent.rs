@@ -46,6 +46,18 @@ impl<'a, T: Real> Independent<'a, T> {
         })
     }
 
+    pub(super) fn lent<'b>(
+        self,
+        dimension: usize,
+        batch: usize,
+        arena: &mut Arena<'b, T>,
+    ) -> Result<Independent<'b, T>> {
+        let (draws, points) = (arena.take(batch * dimension)?, arena.take(batch * dimension)?);
+        let (densities, forwards) = (arena.take(batch)?, arena.take(batch)?);
+        let Self { stream, next, evaluated, backward, forward, .. } = self;
+        Ok(Independent { draws, points, densities, forwards, stream, next, evaluated, backward, forward })
+    }
+
     pub(super) fn propose(
         &mut self,
         frame: &Frame<'_, T>,

@@ -11,6 +11,7 @@ use super::newton::{Newton, cross_period};
 use super::probe::Probe;
 use super::step_size::StepSize;
 use super::{Context, Move, Outcome, Proposal, Start, Tally, WarmUp};
+use crate::arena::lent;
 use crate::math::Real;
 use crate::math::slices::{at, copy, put};
 use crate::persist::persist_fields;
@@ -133,6 +134,20 @@ impl<'a, T: Real> Adaptive<'a, T> {
             jumper: 0,
             recent: Tally::default(),
         })
+    }
+
+    /// The same proposal on the storage that [`new`](Self::new) gave it, which is lent anew. With both sizes 0 it takes none.
+    pub(crate) fn lent<'b>(
+        self,
+        dimension: usize,
+        batch: usize,
+        arena: &mut Arena<'b, T>,
+    ) -> Result<Adaptive<'b, T>> {
+        let (spread, frame) = (&*arena.take(dimension)?, Frame::lent(dimension, arena)?);
+        let (probe, moments) = (Probe::new(dimension, batch, arena)?, self.moments.lent(dimension, arena)?);
+        let (independent, z) = (self.independent.lent(dimension, batch, arena)?, arena.take(dimension)?);
+        Ok(lent!(Adaptive { spread, frame, probe, moments, independent, z; self: damping, walk, climbing,
+            is_latent, is_poor, last, turn, jumper, recent }))
     }
 
     /// The same for a target with [`Latent`](super::Latent) innovations. It climbs for as long

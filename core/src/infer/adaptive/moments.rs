@@ -36,6 +36,12 @@ impl<'a, T: Real> Moments<'a, T> {
         Ok(Self { sums, products, states: 0, stay: T::zero(), squared_stays: T::zero() })
     }
 
+    pub(super) fn lent<'b>(self, dimension: usize, arena: &mut Arena<'b, T>) -> Result<Moments<'b, T>> {
+        let Moments { sums, products, .. } = Moments::new(dimension, arena)?;
+        let Self { states, stay, squared_stays, .. } = self;
+        Ok(Moments { sums, products, states, stay, squared_stays })
+    }
+
     /// The storage, for use before the first [`clear`](Self::clear).
     pub(super) fn lend(&mut self) -> (&mut Square<'a, T>, &mut [T]) {
         (&mut self.products, self.sums)

@@ -71,6 +71,7 @@ pub struct ProfileQuery<'f, T> {
 
 /// Where a profile ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum End<T> {
     /// It crosses the cut at this value.
     At(T),

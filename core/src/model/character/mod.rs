@@ -3,6 +3,7 @@
 mod format;
 mod gradient;
 
+pub(super) use format::CharacterRecord;
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
 use crate::bffg::Jumps;
@@ -16,6 +17,7 @@ use crate::{Error, Result};
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Rates {
     /// None: there is one rate.
     Equal = 0,
@@ -27,6 +29,7 @@ pub enum Rates {
 
 /// A character whose root is in each state with the same chance. Its values are its rates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct CharacterModel {
     /// Which rates there are.
     pub rates: Rates,
@@ -55,6 +58,10 @@ pub struct CharacterLikelihood<'a, T> {
 impl CharacterModel {
     /// The most states: as many as there are codons.
     pub const MOST_STATES: usize = 64;
+
+    pub(super) fn is_supported(self) -> bool {
+        (2..=Self::MOST_STATES).contains(&self.states.into())
+    }
 
     /// How many rates there are.
     #[cfg_attr(optimised, inline(always))]
@@ -109,7 +116,7 @@ impl<'a, T: Real> CharacterLikelihood<'a, T> {
         let Plan { merges, times, stem } = data.plan;
         Error::unless_length(data.sets.len().saturating_sub(1), merges.len())?;
         Error::unless_length(merges.len(), times.len())?;
-        if !(2..=CharacterModel::MOST_STATES).contains(&model.states.into()) {
+        if !model.is_supported() {
             return Err(Error::Unsupported);
         }
         let longest = times.iter().fold(stem, |longest, &[left, right, _]| longest.max(left).max(right));

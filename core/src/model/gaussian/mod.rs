@@ -20,5 +20,6 @@ pub(super) use format::TraitRecord;
 pub use likelihood::TraitLikelihood;
 pub(super) use observation::GaussianObservation;
 pub use process::ProcessKind;
+pub(crate) use process::pulled;
 pub use route::{Route, SpectrumLikelihood};
 pub use trait_model::{RootKind, TraitModel, TraitProcess};

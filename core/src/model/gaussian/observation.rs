@@ -51,7 +51,7 @@ impl<'a, L: Lanes> GaussianObservation<'a, L> {
 
     /// `C` cells of a `row` from `offset` on, less the `origin` of their states, and less the regression.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn residuals<const C: usize>(
+    pub(in crate::model) fn residuals<const C: usize>(
         &self,
         row: &[L::Real],
         offset: usize,

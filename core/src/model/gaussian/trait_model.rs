@@ -15,6 +15,7 @@ use crate::tree::Branch;
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum RootKind {
     /// It is the parameter `root`.
     Parameter = 0,
@@ -26,6 +27,7 @@ pub enum RootKind {
 
 /// A model of continuous traits on a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TraitModel {
     /// How traits change along an edge.
     pub process: ProcessKind,

@@ -18,6 +18,7 @@ pub const MOST_STATES: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
 #[expect(missing_docs, reason = "the names say it")]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Operation {
     Add = 0,
     Subtract = 1,
@@ -41,6 +42,7 @@ pub enum Operation {
 /// One step of a formula, on 256 numbered registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Instruction {
     /// What it computes.
     pub operation: Operation,
@@ -53,6 +55,7 @@ pub struct Instruction {
 /// How the code of [`Formulas`] is divided, and where it leaves its results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Outline {
     /// The instructions that are run once for a parameter point, those for a drift, and those for a
     /// diffusion. They follow each other.

@@ -16,6 +16,7 @@ use crate::model::{Declaration, Quantity, Shape, Span};
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Dynamics {
     /// By [`Formulas`](super::Formulas).
     Formulas = 0,
@@ -29,6 +30,7 @@ pub enum Dynamics {
 
 /// A diffusion on a tree. Its values are its own parameters, then `root`, then `noise`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct NonlinearModel {
     /// How the state moves.
     pub dynamics: Dynamics,

@@ -15,6 +15,7 @@ use crate::track::{
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum CurveKind {
     /// A [`PowerLaw`].
     PowerLaw = 0,

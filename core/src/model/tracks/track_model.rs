@@ -12,6 +12,7 @@ use crate::track::{Camera, MOST_KNOTS, Recorded};
 /// Each condition has values of its own: a curve for each population, their shares, the noise and
 /// the mean. Ties make conditions alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TrackModel {
     /// The form of the MSD.
     pub curve: CurveKind,
@@ -37,6 +38,7 @@ pub struct TrackModel {
 
 /// Which of the parameters of one name a [`Declaration`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Scope {
     /// Its condition.
     pub condition: usize,

@@ -24,6 +24,7 @@ use crate::tree::Branch;
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum ProcessKind {
     /// Brownian motion.
     Brownian = 0,
@@ -165,9 +166,26 @@ impl ProcessKind {
         self.dispatch(Time(parameter, branch)).flatten().unwrap_or([L::splat(L::Real::NAN); 2])
     }
 
+    /// What a `branch` leaves of one trait's distance from `theta`, and the variance that it adds at the rate 1.
+    #[cfg_attr(optimised, inline(always))]
+    pub(in crate::model) fn decay_and_time<L: Lanes>(
+        self,
+        parameter: L,
+        branch: Branch<L::Real>,
+    ) -> Option<(L, L)> {
+        self.dispatch(Along(ProcessParameter::new(parameter), branch)).map(|own| (own.decay, own.time))
+    }
+
     pub(super) fn is_built(self) -> bool {
         self.dispatch(Facts).is_some()
     }
+}
+
+/// [`ProcessKind::decay_and_time`] for an Ornstein-Uhlenbeck process, whatever the features of the build.
+pub(crate) fn pulled<L: Lanes>(alpha: L, length: L::Real) -> (L, L) {
+    let branch = Branch { index: 0, start: L::Real::zero(), length, terminal: false };
+    let own = ornstein_uhlenbeck::OrnsteinUhlenbeck::transition(ProcessParameter::new(alpha), branch);
+    (own.decay, own.time)
 }
 
 struct Facts;
@@ -185,6 +203,17 @@ impl WithProcess for Facts {
     #[cfg_attr(optimised, inline(always))]
     fn run<P: Process>(self) -> Constants {
         Constants { parameter: P::PARAMETER, pulls: P::PULLS, forks: P::FORKS }
+    }
+}
+
+struct Along<L: Lanes>(ProcessParameter<L>, Branch<L::Real>);
+
+impl<L: Lanes> WithProcess for Along<L> {
+    type Output = ScalarTransition<L>;
+
+    #[cfg_attr(optimised, inline(always))]
+    fn run<P: Process>(self) -> Self::Output {
+        P::transition(self.0, self.1)
     }
 }
 

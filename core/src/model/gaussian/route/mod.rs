@@ -26,6 +26,7 @@ use crate::tree::{EdgeParameters, Planner};
 // These numbers are part of the job format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(u8)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Route {
     /// Complete, noise-free Brownian motion. The tree is pruned once, to sufficient statistics.
     Contrasts = 0,
