@@ -49,10 +49,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     if let Some(startup) = board.get("startup").and_then(toml::Value::as_str).filter(|_| has_chip) {
         println!("cargo::rustc-cfg=startup=\"{startup}\"");
     }
-    // So `startup.rs` comes before `main`. A proof is not run, and need not link the library.
-    if !is_proof {
-        println!("cargo::rustc-link-arg=--wrap=main");
-    }
+    // So `startup.rs` comes before `main`.
+    println!("cargo::rustc-link-arg=--wrap=main");
 
     let arena_bytes =
         env::var("ROOTWARD_ARENA_BYTES").map_or(Ok(DEFAULT_ARENA_BYTES), |bytes| bytes.parse())?;

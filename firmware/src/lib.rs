@@ -5,7 +5,10 @@
 mod boot;
 pub mod clock;
 pub mod memory;
+#[cfg(feature = "proof")]
+mod proof;
 mod registers;
+#[cfg(any(feature = "f32", feature = "f64"))]
+pub mod report;
 pub mod runtime;
-#[cfg(not(feature = "proof"))]
 mod startup;

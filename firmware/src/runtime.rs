@@ -17,7 +17,15 @@ pub fn fail() -> ! {
     semihosting::process::exit(1)
 }
 
+/// One or the other, with any error in the log.
+pub fn end(outcome: rootward_core::Result<()>) -> ! {
+    let Err(error) = outcome else { succeed() };
+    defmt::println!("failed: {}", error);
+    fail()
+}
+
 /// The message is left out, since formatting it would cost kilobytes of flash.
+#[cfg(not(feature = "proof"))]
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     defmt::println!("a panic");
