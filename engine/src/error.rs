@@ -103,9 +103,10 @@ impl Error {
         Self { help: format!("{} {remedy}", self.help), ..self }
     }
 
-    /// An error at the bytes `span` of `text`, which was read from `file`.
+    /// An error at the bytes `span` of `text`, which was read from `file` after some `skipped_lines`.
     pub(crate) fn at(
         file: &str,
+        skipped_lines: usize,
         text: &str,
         span: Range<usize>,
         message: impl Display,
@@ -118,7 +119,7 @@ impl Error {
         let end = boundary(span.end).clamp(start, line_end);
 
         let above = &text[..line_start];
-        let line_index = above.matches(['\n', '\r']).count() - above.matches("\r\n").count();
+        let line_index = skipped_lines + above.matches(['\n', '\r']).count() - above.matches("\r\n").count();
         let before = &text[line_start..start];
         let place = format!("{file}, line {}, column {}", line_index + 1, before.chars().count() + 1);
         let snippet = Snippet::new(line_index, before, &text[start..end], &text[end..line_end]);

@@ -46,10 +46,10 @@ pub mod synthetic;
 pub mod text;
 mod write;
 
-pub use context::{AnyJob, Board, Device, Observer, Progress};
+pub use context::{AnyFilterJob, AnyJob, Board, Device, Observer, Progress};
 pub use data::{Column, Data};
 pub use error::{Error, ErrorKind, Result};
 pub use families::{Model, Simulated, models};
-pub use inference::{Outcome, compare, fit, loglik, run, sample, simulate, states};
+pub use inference::{Outcome, compare, filter, fit, loglik, run, sample, simulate, states};
 pub use read::{Input, Phylogeny};
 pub use spec::{Spec, Verb};

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ArgMatches;
+use rootward_engine::inference::Rows;
 use rootward_engine::store::{self, Destination, Resumed, Stored, Verdict};
 use rootward_engine::{Error, Outcome, Result, Verb};
 use terminal::Terminal;
@@ -67,7 +68,7 @@ fn carry_out(verb: Verb, matches: &ArgMatches, terminal: &mut Terminal) -> Resul
         &Vec::from_iter(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
     let (force, report, spared) = (flag("force"), !flag("no_report"), path("save_job"));
     let destination = path("out").map(|path| Destination { path, force, report, arguments, spared });
-    if verb == Verb::Sample {
+    if matches!(verb, Verb::Sample | Verb::Filter) {
         terminal.board = board::Request::read(matches)?;
     }
     match destination {
@@ -76,6 +77,12 @@ fn carry_out(verb: Verb, matches: &ArgMatches, terminal: &mut Terminal) -> Resul
             terminal.print(&files, &files).map(|()| None)
         }
         Some(destination) => show(store::run(verb, &spec, &data, destination, terminal)?, terminal),
+        None if verb == Verb::Filter && !terminal.json => {
+            let print = &mut |rows: &Rows<'_>| terminal::print_while_read(|out| rows.write_csv(out));
+            let result = rootward_engine::filter(&spec, &data, terminal, print)?;
+            terminal::say(result.to_string().trim_end());
+            Ok(result.ending.shortfall)
+        }
         None if spec.joint_draws > 0 && !terminal.json => {
             Err(Error::input("joint draws do not fit in the table", "Add --out DIR or --json."))
         }

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use clap::builder::PossibleValue;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use rootward_engine::spec::{FIELDS, Field};
-use rootward_engine::{Data, Result, Spec, Verb, models};
+use rootward_engine::{Data, Input, Result, Spec, Verb, models};
 
 use crate::board;
 
 const ANOLE: &str = "--tree tree.nwk --traits traits.csv";
 
 /// Each with what it does, and the rest of an example.
-const VERBS: [(Verb, &str, &str); 7] = [
+const VERBS: [(Verb, &str, &str); 8] = [
     (Verb::Inspect, "Show what was read from the files", ""),
     (
         Verb::Simulate,
@@ -32,6 +32,11 @@ const VERBS: [(Verb, &str, &str); 7] = [
     (Verb::Sample, "Sample the posterior of the parameters", " --columns SVL"),
     (Verb::States, "Estimate the hidden state of every node, or of every frame of a track", " --columns SVL"),
     (Verb::Compare, "Compare models by AIC, AICc and evidence", " --columns SVL --model bm,ou,eb"),
+    (
+        Verb::Filter,
+        "Follow the posterior of the parameters and the state as the readings of a series arrive",
+        "--series readings.csv --time time",
+    ),
 ];
 
 const FILES: [(&str, &str); 5] = [
@@ -40,7 +45,7 @@ const FILES: [(&str, &str); 5] = [
         "traits",
         "A table, workbook or NEXUS matrix whose rows name tips, or labelled inner nodes. By default the matrix in the tree's file",
     ),
-    ("series", "A table with one row for each time, in place of a tree and traits"),
+    ("series", "A table with one row for each time, in place of a tree and traits. `-` is standard input"),
     (
         "tracks",
         "Particle tracks: a table of spots, or TrackMate's XML. Each further file is another condition",
@@ -89,7 +94,7 @@ pub(crate) fn option(name: &'static str, value: &'static str, help: &'static str
 }
 
 fn of_verb((verb, about, example): (Verb, &'static str, &'static str)) -> Command {
-    let data = if verb == Verb::Simulate { "" } else { ANOLE };
+    let data = if matches!(verb, Verb::Simulate | Verb::Filter) { "" } else { ANOLE };
     let command = Command::new(verb.to_string()).about(about);
     // Declaring the options of every verb would take as long as a small fit does.
     command.after_help(format!("Example:\n  rootward {verb} {data}{example}")).defer(with_options)
@@ -100,9 +105,12 @@ fn with_options(command: Command) -> Command {
     let takes = |&(name, _): &(&str, &str)| {
         (name != "at" || verb == Verb::Loglik) && (name != "tracks" || verb != Verb::Simulate)
     };
-    let file = |(name, help)| match option(name, "FILE", help).help_heading("Data") {
-        arg if name == "tracks" => arg.num_args(1..).action(ArgAction::Append),
-        arg => arg,
+    let file = |(name, help)| {
+        match option(name, "FILE", help).help_heading("Data") {
+            arg if name == "tracks" => arg.num_args(1..).action(ArgAction::Append),
+            arg => arg,
+        }
+        .hide(verb == Verb::Filter && name != "series")
     };
     // The other fields are known but hidden, so that the engine can say which verb takes them.
     let fields = FIELDS.iter().map(|field| of_field(field).hide(!field.verbs.contains(&verb)));
@@ -117,6 +125,7 @@ fn with_options(command: Command) -> Command {
         Verb::Sample => {
             command.args([out, force, no_report]).next_help_heading("Microcontroller").args(board::options())
         }
+        Verb::Filter => command.next_help_heading("Microcontroller").args(board::options()),
         _ => command.args([out, force, no_report]),
     }
 }
@@ -149,8 +158,12 @@ pub(crate) fn read(matches: &ArgMatches) -> Result<(Spec, Data)> {
         }
     }
     for (name, _) in FILES {
+        let input = |path: &PathBuf| match path.to_str() {
+            Some("-") if name == "series" => Input::stream("standard input", std::io::stdin()),
+            _ => path.into(),
+        };
         let paths = matches.try_get_many::<PathBuf>(name).ok().flatten();
-        paths.into_iter().flatten().for_each(|path| data.add(name, path.into()));
+        paths.into_iter().flatten().for_each(|path| data.add(name, input(path)));
     }
     Ok((spec, data))
 }

@@ -121,6 +121,13 @@ pub(crate) fn report(error: Error) -> ExitCode {
 pub(crate) fn print_with(
     content: impl FnOnce(&mut BufWriter<&mut dyn Write>) -> io::Result<()>,
 ) -> Result<()> {
+    print_while_read(content).map(drop)
+}
+
+/// The same. Returns whether anyone still reads it.
+pub(crate) fn print_while_read(
+    content: impl FnOnce(&mut BufWriter<&mut dyn Write>) -> io::Result<()>,
+) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     let mut out = BufWriter::with_capacity(1 << 16, &mut stdout as &mut dyn Write);
     // Whoever reads the output may stop early, as `head` does.
@@ -129,6 +136,6 @@ pub(crate) fn print_with(
             format_args!("cannot write the result: {error}"),
             "Check where the output goes.",
         )),
-        _ => Ok(()),
+        outcome => Ok(outcome.is_ok()),
     }
 }

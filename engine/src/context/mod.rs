@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 pub(crate) use checkpoints::{Checkpoints, REVISION, Throttle};
-pub use observer::{AnyJob, Board, Device, Observer, Progress};
+pub use observer::{AnyFilterJob, AnyJob, Board, Device, Observer, Progress};
 pub(crate) use time_limit::{Cuts, TimeLimit, Timer};
 
 use crate::data::Data;
@@ -29,6 +29,8 @@ pub(crate) struct Context<'a> {
     pub(crate) checkpoints: Option<Checkpoints>,
     /// Whether the result is to have a report, which needs some states.
     pub(crate) has_report: bool,
+    /// If typical sizes are to come from the beginning of a series: how many values of each trait that has.
+    pub(crate) beginning: Option<usize>,
     pub(crate) time_limit: Arc<TimeLimit>,
     said: Arc<Mutex<BTreeSet<String>>>,
     is_metered: Arc<AtomicBool>,
@@ -45,6 +47,7 @@ impl<'a> Context<'a> {
             observer,
             checkpoints: None,
             has_report: false,
+            beginning: None,
             time_limit,
             said,
             is_metered,
@@ -56,6 +59,14 @@ impl<'a> Context<'a> {
         let mut context = self.clone();
         change(&mut context.spec);
         context
+    }
+
+    /// The same, on other `data`.
+    pub(crate) fn on<'b>(&self, data: &'b Data) -> Context<'b>
+    where
+        'a: 'b,
+    {
+        Context { data, ..self.clone() }
     }
 
     /// The one model that it names.

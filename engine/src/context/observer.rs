@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rootward_core::job::{Digest, Job};
+use rootward_core::job::{Digest, FilterJob, Job};
 use serde::Serialize;
 
 use crate::error::{Result, plain_wording};
@@ -42,7 +42,7 @@ pub trait Observer: Sync {
         plain_wording(field, value)
     }
 
-    /// Where the job of [`sample`](crate::sample) is to run too.
+    /// Where the job of [`sample`](crate::sample) or [`filter`](crate::filter) is to run too.
     fn board(&self) -> Option<&dyn Board> {
         None
     }
@@ -70,10 +70,24 @@ pub enum AnyJob<'a> {
     Double(Job<'a, f64>),
 }
 
+/// Likewise a job of [`filter`](crate::filter).
+#[derive(Clone, Copy, Debug)]
+pub enum AnyFilterJob<'a> {
+    /// In `f32`.
+    Single(FilterJob<'a, f32>),
+    /// In `f64`.
+    Double(FilterJob<'a, f64>),
+}
+
 /// Something else that runs a job, or keeps it.
 pub trait Board {
     /// Is shown the `job` before any work, and afterwards with the `digest` that it gave here.
     fn take(&self, job: AnyJob<'_>, digest: Option<Digest>) -> Result<Option<Device>>;
+
+    /// The same for a filter, whose job has no readings at first. By default it does nothing.
+    fn take_filter(&self, _job: AnyFilterJob<'_>, _digest: Option<Digest>) -> Result<Option<Device>> {
+        Ok(None)
+    }
 }
 
 /// What a run took on a board.
@@ -96,6 +110,9 @@ pub struct Device {
     /// The mean over the steps after warm-up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions_per_step: Option<u64>,
+    /// The most that one of them took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub most_instructions: Option<u64>,
 }
 
 impl fmt::Display for Device {

@@ -14,6 +14,7 @@ mod graph;
 pub(crate) mod guiding;
 pub(crate) mod observed;
 mod problem;
+mod sequential;
 mod simulated;
 pub(crate) mod tracks;
 
@@ -28,6 +29,7 @@ pub(crate) use observed::Density;
 pub(crate) use problem::{
     Computed, Confounded, Part, Precision, Problem, Regression, Smoother, Surface, impossible, widen,
 };
+pub(crate) use sequential::{Coordinate, MOST_BEGINNING, RowReader, Sequential};
 pub use simulated::Simulated;
 
 use crate::context::Context;

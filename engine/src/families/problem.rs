@@ -3,14 +3,15 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use rootward_core::job::Job;
+use rootward_core::job::{FilterJob, Job};
 use rootward_core::random::Stream;
 
 use super::arranged::Arranged;
 use super::derived::Derived;
 use super::graph::{Cells, StateGraph};
 use super::observed::{Density, Observed};
-use crate::context::AnyJob;
+use super::sequential::Sequential;
+use crate::context::{AnyFilterJob, AnyJob};
 use crate::error::{Error, Result};
 use crate::lanes::Float;
 use crate::parameters::ParameterTable;
@@ -51,6 +52,11 @@ pub(crate) trait Problem: Computed<f32> + Computed<f64> + Any + Debug + Send + S
     fn surface(&self) -> Surface;
     /// The places that have hidden states.
     fn graph(&self) -> StateGraph;
+
+    /// Its exact forward filter, if it has one.
+    fn sequential(&self) -> Option<&dyn Sequential> {
+        None
+    }
 
     /// The smaller problems whose log-likelihoods add up to its own, if it has such, and no tie joins them.
     fn parts(&self) -> Option<Vec<Part>> {
@@ -167,12 +173,14 @@ pub(crate) trait Smoother<T>: Send + Sync {
 pub(crate) trait Precision: Float {
     fn of_problem(problem: &dyn Problem) -> &dyn Computed<Self>;
     fn any_job(job: Job<'_, Self>) -> AnyJob<'_>;
+    fn any_filter_job(job: FilterJob<'_, Self>) -> AnyFilterJob<'_>;
 }
 
 macro_rules! precisions {
     ($($float:ty: $job:ident),*) => {$(impl Precision for $float {
         fn of_problem(problem: &dyn Problem) -> &dyn Computed<Self> { problem }
         fn any_job(job: Job<'_, Self>) -> AnyJob<'_> { AnyJob::$job(job) }
+        fn any_filter_job(job: FilterJob<'_, Self>) -> AnyFilterJob<'_> { AnyFilterJob::$job(job) }
     })*};
 }
 precisions!(f32: Single, f64: Double);

@@ -7,6 +7,7 @@ mod each;
 mod each_track;
 mod ending;
 mod estimate;
+mod filter;
 mod fit;
 pub(crate) mod fitting;
 mod forest;
@@ -23,6 +24,7 @@ pub use compare::{Comparison, Score};
 pub use each::{ColumnResult, Each};
 pub use each_track::{EachTrack, TrackFit};
 pub use ending::Ending;
+pub use filter::{Filtered, Moments, Rows};
 pub use fit::Fit;
 pub use fitting::{Estimate, Interval};
 pub use inspect::Inspection;
@@ -74,6 +76,32 @@ verbs! {
     compare: Compare -> Comparison;
 }
 
+/// The posterior of the parameters and the state as the readings of a series arrive, in constant memory.
+/// `listener` hears the results of each, some at a time, and returns whether to go on.
+///
+/// ```
+/// use rootward_engine::{Data, Input, Spec};
+///
+/// let data = Data { series: Some(Input::stream("sensor", &b"time,level\n0,1\n1,4\n"[..])), ..Data::default() };
+/// let spec = Spec { time: Some("time".into()), fix: vec!["sigma2=1".into(), "noise=1".into()], ..Spec::default() };
+/// let mut levels = Vec::new();
+/// rootward_engine::filter(&spec, &data, &(), &mut |rows| {
+///     levels.extend(rows.estimates.iter().map(|state| state.mean));
+///     Ok(true)
+/// })?;
+/// assert_eq!(levels, [1.0, 3.0]);
+/// # Ok::<(), rootward_engine::Error>(())
+/// ```
+pub fn filter(
+    spec: &Spec,
+    data: &Data,
+    observer: &dyn Observer,
+    listener: &mut dyn FnMut(&Rows<'_>) -> Result<bool>,
+) -> Result<Filtered> {
+    let context = &resolve(Verb::Filter, spec, data, observer)?;
+    in_precision!(context, filter::run(context, Some(listener)))
+}
+
 /// Carries out any verb but `simulate`, whose result is data.
 pub fn run(verb: Verb, spec: &Spec, data: &Data, observer: &dyn Observer) -> Result<Outcome> {
     carry_out(&resolve(verb, spec, data, observer)?)
@@ -85,6 +113,7 @@ pub(crate) fn carry_out(context: &Context<'_>) -> Result<Outcome> {
         Verb::Inspect => Outcome::TrackInspection(inspect_tracks::run(context)?),
         Verb::Simulate => return Err(Error::input("the result of `simulate` is data", "Call `simulate`.")),
         Verb::Loglik => Outcome::Loglik(in_precision!(context, loglik::run(context))?),
+        Verb::Filter => Outcome::Filtered(in_precision!(context, filter::run(context, None))?),
         _ if context.each => Outcome::Each(each::run(context)?),
         Verb::Fit if context.each_track => {
             Outcome::EachTrack(in_precision!(context, each_track::run(context))?)
@@ -103,6 +132,20 @@ pub(crate) fn resolve<'a>(
     data: &'a Data,
     observer: &'a dyn Observer,
 ) -> Result<Context<'a>> {
+    if verb == Verb::Filter && data.series.is_none() {
+        return Err(Error::input(
+            "`filter` takes readings in the order of time, so it needs <<series>>",
+            "For a tree or for tracks, use `sample` or `states`.",
+        ));
+    }
+    if verb == Verb::Filter
+        && spec.model.iter().any(|name| families::find(name).is_ok_and(|(_, model)| model.takes("steps")))
+    {
+        return Err(Error::input(
+            "`filter` needs an exact filter, and a diffusion has none",
+            "Use `sample` or `states`.",
+        ));
+    }
     spec.check(verb, &Vec::from_iter(data.inputs().map(|(field, _)| field)))?;
     let mut context = Context::new(verb, spec.clone(), data, observer);
     if matches!(verb, Verb::Sample | Verb::States | Verb::Compare) && spec.draws.is_none() {

@@ -3,7 +3,9 @@
 use std::{fmt, io};
 
 use super::ending::Ending;
-use super::{Comparison, Each, EachTrack, Fit, Inspection, Loglik, Sample, States, TrackInspection};
+use super::{
+    Comparison, Each, EachTrack, Filtered, Fit, Inspection, Loglik, Sample, States, TrackInspection,
+};
 use crate::write::write_json;
 
 macro_rules! outcome {
@@ -14,7 +16,7 @@ macro_rules! outcome {
         pub enum Outcome { $($plain($plain),)* $($storable($storable),)* }
 
         impl Outcome {
-            /// How it ended, if it is of a verb that can be stored.
+            /// How it ended, if it is of a verb that has a digest.
             pub fn ending(&self) -> Option<&Ending> {
                 match self { $(Self::$storable(own) => Some(&own.ending),)* _ => None }
             }
@@ -36,7 +38,7 @@ macro_rules! outcome {
     };
 }
 
-outcome!(Inspection, TrackInspection, Loglik; Fit, EachTrack, Each, Sample, States, Comparison);
+outcome!(Inspection, TrackInspection, Loglik; Fit, EachTrack, Each, Sample, States, Comparison, Filtered);
 
 impl Outcome {
     /// The posterior of the parameters, if it has one.

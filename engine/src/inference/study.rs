@@ -37,11 +37,7 @@ impl<'a> Study<'a> {
         // Of several families, the last to be registered asks the most of the columns.
         let family = families::named(context).last().unwrap_or(families::FAMILIES[0]);
         let roles = family.roles(&placed, context)?;
-        placed.check_leftover_rows(&roles.traits, context.is_series())?;
-        // A character whose states are declared has no others.
-        if context.states.is_empty() {
-            roles.check_codes(&placed.table)?;
-        }
+        check(&placed, &roles, context)?;
         if roles.traits.len() > MOST_COLUMNS && !context.each {
             return Err(placed.table.header_error(
                 format_args!("{} traits are more than the limit of {MOST_COLUMNS}", roles.traits.len()),
@@ -49,6 +45,11 @@ impl<'a> Study<'a> {
             ));
         }
         Ok(Self { context, dataset: Dataset::Table(placed), roles, forest })
+    }
+
+    /// Makes the checks of its own table on another like it.
+    pub(crate) fn check(&self, placed: &Placed) -> Result<()> {
+        check(placed, &self.roles, self.context)
     }
 
     pub(crate) fn setup<'s>(&'s self, roles: &'s Roles, requests: &'s Requests) -> Setup<'s> {
@@ -95,4 +96,10 @@ impl<'a> Study<'a> {
         }
         Ok(())
     }
+}
+
+fn check(placed: &Placed, roles: &Roles, context: &Context<'_>) -> Result<()> {
+    placed.check_leftover_rows(&roles.traits, context.is_series())?;
+    // A character whose states are declared has no others.
+    if context.states.is_empty() { roles.check_codes(&placed.table) } else { Ok(()) }
 }

@@ -40,6 +40,14 @@ impl ParameterTable {
         matches!(self.elements[index].setting, Setting::Open)
     }
 
+    /// Whether some prior, or some start, takes its size from the data.
+    pub(crate) fn needs_sizes(&self) -> bool {
+        self.elements.iter().any(|element| match &element.setting {
+            Setting::Prior(named) => named.is_improper(element.estimated_bounds()),
+            setting => matches!(setting, Setting::Open) && !element.off_diagonal,
+        })
+    }
+
     /// The element that the one at `index` is tied to, or else itself.
     pub(crate) fn source(&self, index: usize) -> usize {
         if let Setting::Tied(source) = self.elements[index].setting { source } else { index }

@@ -82,7 +82,7 @@ impl NamedPrior {
             prior: prior.on(scale),
             scale,
             text: call(family, &numbers),
-            bulk: Some(bulk(family, &numbers, scale)),
+            bulk: Some(bulk(prior, scale)),
             orders: match (family, scale, &numbers[..]) {
                 ("flat", Scale::Log, _) => [0.0, 1.0],
                 ("lognormal" | "inv_gamma", ..) | (_, Scale::Log, _) => [f64::INFINITY, 1.0],
@@ -201,22 +201,10 @@ impl MatrixPrior {
     }
 }
 
-fn bulk(family: &str, arguments: &[f64], scale: Scale) -> (f64, f64) {
-    let middle = match (family, arguments) {
-        ("uniform", [lower, upper]) => (lower + upper) / 2.0,
-        ("lognormal", &[mu, _]) => Real::exp(mu),
-        ("exponential", [rate]) => 1.0 / rate,
-        ("gamma", [shape, rate]) => shape / rate,
-        ("inv_gamma", [shape, scale]) => scale / shape,
-        ("beta", [a, b]) => a / (a + b),
-        _ => arguments.first().copied().unwrap_or(0.0),
-    };
-    match (scale, family, arguments) {
-        (Scale::Identity, "normal", [_, sd]) => (middle, sd / 2.0),
-        (Scale::Identity | Scale::Mean, ..) => (middle, 1.0),
-        (Scale::Sqrt, ..) => (middle * middle, 1.0),
-        (Scale::Log, ..) => (Real::exp(middle), 1.0),
-    }
+fn bulk(prior: Prior<f64>, scale: Scale) -> (f64, f64) {
+    // A flat prior starts at 0 on its own scale.
+    let (typical, sd) = prior.on(scale).bulk();
+    (if typical.is_nan() { f64::from(scale == Scale::Log) } else { typical }, sd.map_or(1.0, |sd| sd / 2.0))
 }
 
 fn call(family: &str, arguments: &[impl ToString]) -> String {

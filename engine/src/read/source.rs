@@ -16,7 +16,7 @@ use crate::text::printable;
 /// Decoding at most triples the size, so every offset and count within a file fits a `u32`.
 const MAX_FILE_BYTES: u64 = 1 << 30;
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+pub(super) const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 #[derive(Debug)]
 pub(super) struct Source {
@@ -24,6 +24,8 @@ pub(super) struct Source {
     pub(super) text: String,
     /// Whether the text is CSV that stands for a table in another format.
     pub(super) is_converted: bool,
+    /// As in its [`Input`].
+    skipped_lines: usize,
 }
 
 impl Source {
@@ -40,7 +42,7 @@ impl Source {
         if workbook::is_workbook(&bytes) {
             return workbook::as_table(&name, &bytes);
         }
-        Self { name, text: decode(bytes), is_converted: false }.checked()
+        Self { name, text: decode(bytes), is_converted: false, skipped_lines: path.skipped_lines }.checked()
     }
 
     pub(super) fn from_text(name: &str, text: &str) -> Result<Self> {
@@ -48,7 +50,7 @@ impl Source {
             return Err(unreadable(name, &io::ErrorKind::FileTooLarge.into()));
         }
         let text = text.trim_start_matches('\u{feff}').to_owned();
-        Self { name: printable(name), text, is_converted: false }.checked()
+        Self { name: printable(name), text, is_converted: false, skipped_lines: 0 }.checked()
     }
 
     /// The table of these `rows`. Each is put on its line, counted from 0, so that errors point there.
@@ -72,7 +74,7 @@ impl Source {
                 return Err(unreadable(name, &io::ErrorKind::FileTooLarge.into()));
             }
         }
-        Self { name: name.into(), text, is_converted: true }.checked()
+        Self { name: name.into(), text, is_converted: true, skipped_lines: 0 }.checked()
     }
 
     fn checked(self) -> Result<Self> {
@@ -98,12 +100,12 @@ impl Source {
 
     /// An error at the bytes `span` of the text.
     pub(super) fn error_at(&self, span: Range<usize>, message: impl Display, help: impl Display) -> Error {
-        Error::at(&self.name, &self.text, span, message, help)
+        Error::at(&self.name, self.skipped_lines, &self.text, span, message, help)
     }
 }
 
 /// A byte order mark overrides the encoding. UTF-8 keeps its buffer, which saves a copy of the file.
-fn decode(bytes: Vec<u8>) -> String {
+pub(super) fn decode(bytes: Vec<u8>) -> String {
     let mut text = String::from_utf8(bytes)
         .unwrap_or_else(|error| encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into_owned());
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
@@ -119,6 +121,9 @@ pub(crate) fn read_whole(path: &Input) -> Result<Vec<u8>> {
 fn read_file(input: &Input, limit: u64) -> io::Result<Vec<u8>> {
     if let Some(bytes) = &input.content {
         return read_at_most(&bytes[..], bytes.len() as u64, limit);
+    }
+    if let Some(stream) = &input.stream {
+        return read_at_most(stream.clone(), 0, limit);
     }
     let file = File::open(&input.location)?;
     let size = file.metadata()?.len();
@@ -145,7 +150,7 @@ fn read_at_most(reader: impl Read, known_size: u64, limit: u64) -> io::Result<Ve
     Err(io::ErrorKind::FileTooLarge.into())
 }
 
-fn unreadable(name: &str, error: &io::Error) -> Error {
+pub(super) fn unreadable(name: &str, error: &io::Error) -> Error {
     let (cause, help) = match error.kind() {
         io::ErrorKind::NotFound => ("there is no such file".into(), "Check the path and its spelling."),
         io::ErrorKind::IsADirectory => ("this is a folder".into(), "Name a file inside it."),

@@ -20,7 +20,7 @@ macro_rules! choices {
 
 choices! {
     /// What is to be done.
-    Verb: Inspect, Simulate, Loglik, Fit, Sample, States, Compare;
+    Verb: Inspect, Simulate, Loglik, Fit, Sample, States, Compare, Filter;
     /// The shape of a matrix.
     Cov: Full, Diagonal, Isotropic;
     /// The shape of the observation variance.

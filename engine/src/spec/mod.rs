@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::text::quote;
-use Verb::{Compare, Fit, Inspect, Loglik, Sample, Simulate, States};
+use Verb::{Compare, Filter, Fit, Inspect, Loglik, Sample, Simulate, States};
 
 /// One field of a [`Spec`].
 #[derive(Debug)]
@@ -40,6 +40,10 @@ const MODELLING: &[Verb] = &[Simulate, Loglik, Fit, Sample, States, Compare];
 const GUIDING: &[Verb] = &[Simulate, Loglik, Sample, States, Compare];
 const SAMPLING: &[Verb] = &[Sample, States, Compare];
 const ALL: &[Verb] = &[Inspect, Simulate, Loglik, Fit, Sample, States, Compare];
+// `filter` takes only the fields that have a meaning for a series.
+const READING_AND_FILTER: &[Verb] = &[Inspect, Loglik, Fit, Sample, States, Compare, Filter];
+const MODELLING_AND_FILTER: &[Verb] = &[Simulate, Loglik, Fit, Sample, States, Compare, Filter];
+const ALL_AND_FILTER: &[Verb] = &[Inspect, Simulate, Loglik, Fit, Sample, States, Compare, Filter];
 const TABLE: &[&str] = &["tree", "series"];
 const TRACKS: &[&str] = &["tracks", "frames"];
 const MAX: f64 = f64::MAX;
@@ -84,17 +88,17 @@ spec! {
         /// Leave out rows that name no node of the tree
         drop_unmatched: bool, "", READING, needs &["tree"];
         /// The column of times: numbers, or dates, which count in days
-        time: Option<String>, "COLUMN", ALL, needs &["series"];
+        time: Option<String>, "COLUMN", ALL_AND_FILTER, needs &["series"];
         /// A further spelling of a missing value, such as -999; may be repeated
-        na: Vec<String>, "CODE", ALL, needs &["tree", "series", "tracks"];
+        na: Vec<String>, "CODE", ALL_AND_FILTER, needs &["tree", "series", "tracks"];
         /// The traits, or `all` for every numeric column; for tracks, the coordinates. A single candidate need not be named
-        columns: Vec<String>, "A,B", ALL;
+        columns: Vec<String>, "A,B", ALL_AND_FILTER;
         /// The columns of known standard errors, one for each trait
-        se: Vec<String>, "A_SE,B_SE", READING, needs TABLE;
+        se: Vec<String>, "A_SE,B_SE", READING_AND_FILTER, needs TABLE;
         /// Columns to regress on: numbers, or categories whose first level is the reference
-        predictors: Vec<String>, "A,B", ALL, needs &["traits", "series", "tree"];
+        predictors: Vec<String>, "A,B", ALL_AND_FILTER, needs &["traits", "series", "tree"];
         /// Take the natural logarithms of these traits or predictors, or of `all` traits
-        log: Vec<String>, "A,B", READING, needs TABLE;
+        log: Vec<String>, "A,B", READING_AND_FILTER, needs TABLE;
     }
     "Tracks" {
         /// The fraction of a frame for which the camera was exposed, from 0 to 1
@@ -124,25 +128,25 @@ spec! {
     }
     "Model" {
         /// The process: bm by default, or powerlaw for tracks. `compare` takes several, and by default all that suit the data
-        model: Vec<String>, "MODEL,..", MODELLING;
+        model: Vec<String>, "MODEL,..", MODELLING_AND_FILTER;
         /// The shape of sigma2, for several traits; full by default
-        cov: Option<Cov>, "full|diagonal|isotropic", MODELLING;
+        cov: Option<Cov>, "full|diagonal|isotropic", MODELLING_AND_FILTER;
         /// The shape of alpha, for several traits; by default full, which is symmetric
-        pull: Option<Cov>, "full|diagonal|isotropic", MODELLING;
+        pull: Option<Cov>, "full|diagonal|isotropic", MODELLING_AND_FILTER;
         /// For ou: draw the root from the process's long-run distribution, in place of root=theta
-        stationary_root: bool, "", MODELLING;
+        stationary_root: bool, "", MODELLING_AND_FILTER;
         /// The shape of the observation variance. By default diagonal for tracks, isotropic for a series, and else none unless it has a value or a prior
-        noise: Option<Noise>, "none|isotropic|diagonal|full", MODELLING;
+        noise: Option<Noise>, "none|isotropic|diagonal|full", MODELLING_AND_FILTER;
         /// For mk: one rate (the default), one for each pair of states, or one for each direction. `compare` takes several, and by default all
-        rates: Vec<Rates>, "equal|symmetric|all,..", MODELLING;
+        rates: Vec<Rates>, "equal|symmetric|all,..", MODELLING_AND_FILTER;
         /// For mk: every state, also those that no row has
-        states: Vec<String>, "A,B", MODELLING;
+        states: Vec<String>, "A,B", MODELLING_AND_FILTER;
         /// Give a parameter a value, or tie it to another: `sigma2=0.5`, `root=[0,1]`, `noise[2]=noise[1]`
-        fix: Vec<String>, "NAME=VALUE", MODELLING;
+        fix: Vec<String>, "NAME=VALUE", MODELLING_AND_FILTER;
         /// Give a parameter a prior: `sigma2=inv_gamma(3,2)`, `sqrt(noise)=half_cauchy(1)`, `sigma2=lkj(2)`
-        prior: Vec<String>, "NAME=PRIOR", &[Loglik, Fit, Sample, States, Compare];
+        prior: Vec<String>, "NAME=PRIOR", &[Loglik, Fit, Sample, States, Compare, Filter];
         /// The precision of all arithmetic; f64 by default
-        precision: Precision, "f64|f32", MODELLING;
+        precision: Precision, "f64|f32", MODELLING_AND_FILTER;
     }
     "Diffusions and shapes" {
         /// For sde, once for each column: its drift, as in `-k*sin(x)`. Columns are the state, t is time, and other names are parameters
@@ -200,7 +204,7 @@ spec! {
     }
     "Run" {
         /// The seed of the random numbers; 1 by default
-        seed: u64 = 1, "N", GUIDING;
+        seed: u64 = 1, "N", &[Simulate, Loglik, Sample, States, Compare, Filter];
         /// The number of chains; 4 by default
         chains: u32 = 4, "N", SAMPLING, in 1.0..=1024.0;
         /// Sample until every parameter has this bulk ESS, 1000 by default, and an R-hat of at most 1.01
@@ -221,6 +225,10 @@ spec! {
         step: Vec<String>, "NAME=SD", SAMPLING, needs &["walk"];
         /// Start from the maximum of the likelihood, with the spread and a walk's steps from its profile intervals
         from_fit: bool, "", SAMPLING;
+        /// Forget slowly, for parameters that drift: know of them about what the last N readings tell
+        memory: Option<u32>, "N", &[Filter], in 2.0..=1e7;
+        /// The number of points of the parameters, each with its own exact filter. By default the number of parameters sets it
+        particles: Option<u32>, "N", &[Filter], in 1.0..=1e6;
     }
 }
 

@@ -37,8 +37,10 @@ impl<'a> Destination<'a> {
 
     /// Refuses if an input or the spared file is one of `names`, or lies in one.
     pub(super) fn check_spared(&self, data: &Data, names: &[&str]) -> Result<()> {
-        let files =
-            data.inputs().filter(|(_, input)| input.content.is_none()).map(|(_, input)| &*input.location);
+        let files = data
+            .inputs()
+            .filter(|(_, input)| input.content.is_none() && input.stream.is_none())
+            .map(|(_, input)| &*input.location);
         let spared: Vec<_> = files.chain(self.spared).map(|file| (file, resolved(file))).collect();
         for taken in names.iter().map(|name| resolved(&self.path.join(name))) {
             if let Some((file, _)) = spared.iter().find(|(_, place)| place.starts_with(&taken)) {

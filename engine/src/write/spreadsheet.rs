@@ -28,7 +28,7 @@ pub(crate) fn write_results(
     write_table(out, own.iter().copied().chain(names.iter().map(String::as_str)), rows)
 }
 
-/// Writes a CSV file exactly. Each row is any mix of text and numbers, and numbers keep all their bits.
+/// Writes a CSV file exactly, or with an empty `header` more of one. Each row is any mix of text and numbers, and numbers keep all their bits.
 pub(crate) fn write_table<'a>(
     out: impl Write,
     header: impl IntoIterator<Item = &'a str>,
@@ -36,7 +36,10 @@ pub(crate) fn write_table<'a>(
 ) -> io::Result<()> {
     // The mark of comments only gets a cell quoted, which keeps readers from splitting it at a tab.
     let mut writer = csv::WriterBuilder::new().has_headers(false).comment(Some(b'\t')).from_writer(out);
-    writer.write_record(header)?;
+    let mut header = header.into_iter().peekable();
+    if header.peek().is_some() {
+        writer.write_record(header)?;
+    }
     rows.into_iter().try_for_each(|row| writer.serialize(row))?;
     writer.flush()
 }

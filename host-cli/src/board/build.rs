@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rootward_core::job::{Job, Moves};
+use rootward_core::job::{FilterJob, Job, Moves};
 use rootward_core::model::Model;
 use rootward_core::model::gaussian::{Route, TraitModel};
 use rootward_core::model::guided::{Dynamics, GuidedModel, Process};
+use rootward_core::model::series::SeriesModel;
 
 use super::tools::{CARGO, FLIP_LINK, RUSTC};
 use super::{Board, Firmware};
@@ -23,6 +24,8 @@ const OTHER_STATIC_BYTES: usize = 1024 + 128;
 /// bounds are about 1 KiB above the deepest stacks that were measured, on the Cortex-M0 and the Cortex-M4F.
 const BASE_STACK_BYTES: usize = 5632;
 const BASE_STACK_NUMBERS: usize = 384;
+/// The bytes for a filter, which has no random streams.
+const FILTER_STACK_BYTES: usize = 2304;
 /// The bytes that it grows by in an image of all models, whose functions are merged into larger frames.
 const ALL_MODELS_STACK_BYTES: usize = 2048;
 /// The matrices that the matrix filter keeps on the stack. Guiding keeps as many more, and a gradient twice as many.
@@ -116,10 +119,8 @@ impl Build {
                 usize::next_multiple_of(columns, 8)
             }
             0 | 1 => 0,
-            // More than a filter holds are reduced to contrasts, which need only the smallest.
             _ => {
-                let (feature, dimension) =
-                    DIMENSIONS.into_iter().find(|&(_, most)| columns <= most).unwrap_or(DIMENSIONS[0]);
+                let (feature, dimension) = matrix_filter(columns);
                 features.push(feature);
                 dimension
             }
@@ -132,6 +133,22 @@ impl Build {
         let numbers = STACK_NUMBERS.iter().filter(|(feature, _)| features.contains(feature));
         let on_stack = matrices * dimension * dimension + numbers.map(|(_, count)| count).sum::<usize>();
         Self::new::<T>("rootward-firmware", &features, job.room(), on_stack, emulate)
+    }
+
+    pub(super) fn for_filter<T: Float>(job: &FilterJob<'_, T>, emulate: bool) -> Self {
+        let (features, dimension) = match job.model {
+            SeriesModel::Traits(model, _) => {
+                let matrix = model.is_correlated().then(|| matrix_filter(model.columns.into()));
+                (
+                    trait_features(&model).chain(matrix.map(|own| own.0)).collect(),
+                    matrix.map_or(0, |own| own.1),
+                )
+            }
+            SeriesModel::Character(_) => (vec!["mk"], 0),
+        };
+        let build =
+            Self::new::<T>("filter", &features, job.room(), STACK_MATRICES * dimension * dimension, emulate);
+        Self { stack_bytes: build.stack_bytes - BASE_STACK_BYTES + FILTER_STACK_BYTES, ..build }
     }
 
     /// The same precision and log, with every model and half of the board's RAM for their storage.
@@ -147,7 +164,12 @@ impl Build {
 
     /// What an image needs for the job, in words.
     pub(super) fn needs(&self) -> String {
-        format!("the features {}, and ROOTWARD_ARENA_BYTES={}", self.features.join(","), self.arena_bytes)
+        format!(
+            "the features {}, and ROOTWARD_ARENA_BYTES={}, in the program {}",
+            self.features.join(","),
+            self.arena_bytes,
+            self.program
+        )
     }
 
     /// An upper bound on the image's static data.
@@ -192,6 +214,11 @@ impl Build {
         let path = target.join(&board.target).join("release").join(self.program);
         Firmware::read(fs::read(&path).map_err(unreadable)?, &path, board, self.emulate)
     }
+}
+
+/// Its feature and its dimension. More `columns` than any holds are reduced to contrasts, which need only the smallest.
+fn matrix_filter(columns: usize) -> (&'static str, usize) {
+    DIMENSIONS.into_iter().find(|&(_, most)| columns <= most).unwrap_or(DIMENSIONS[0])
 }
 
 fn trait_features(model: &TraitModel) -> impl Iterator<Item = &'static str> + use<> {

@@ -16,8 +16,8 @@ use build::{Build, Source};
 use catalogue::Board;
 use clap::{Arg, ArgMatches, value_parser};
 use image::Firmware;
-use rootward_core::job::{Digest, Job, Moves};
-use rootward_engine::{AnyJob, Device};
+use rootward_core::job::{Digest, FilterJob, Job, Moves};
+use rootward_engine::{AnyFilterJob, AnyJob, Device};
 
 use crate::options::option;
 use crate::terminal::say;
@@ -58,29 +58,40 @@ impl Request {
         }
     }
 
-    fn take_in<T: Float>(&self, job: &Job<'_, T>, digest: Option<Digest>) -> Result<Option<Device>> {
+    /// `payload` is given whether the board is emulated.
+    fn take_in(
+        &self,
+        payload: impl FnOnce(bool) -> Result<Payload>,
+        digest: Option<Digest>,
+    ) -> Result<Option<Device>> {
+        let mut payload = payload(self.deployment.as_ref().is_some_and(|own| own.emulate))?;
+        if let Some(own) = self.deployment.as_ref().filter(|own| own.all_models) {
+            payload.build = payload.build.with_all_models(&own.board);
+        }
         let Some(digest) = digest else {
-            return self
-                .deployment
-                .iter()
-                .try_for_each(|own| own.check_fit(&own.payload(job)?))
-                .map(|()| None);
+            return self.deployment.iter().try_for_each(|own| own.check_fit(&payload)).map(|()| None);
         };
         if let Some(path) = &self.path {
-            let bytes = encode(job)?;
             std::fs::File::create_new(path)
-                .and_then(|mut file| file.write_all(&bytes))
+                .and_then(|mut file| file.write_all(&payload.bytes))
                 .map_err(|error| Error::writing(path, &error))?;
         }
-        self.deployment.as_ref().map(|own| own.run(&own.payload(job)?, digest)).transpose()
+        self.deployment.as_ref().map(|own| own.run(&payload, digest)).transpose()
     }
 }
 
 impl rootward_engine::Board for Request {
     fn take(&self, job: AnyJob<'_>, digest: Option<Digest>) -> Result<Option<Device>> {
         match job {
-            AnyJob::Single(job) => self.take_in(&job, digest),
-            AnyJob::Double(job) => self.take_in(&job, digest),
+            AnyJob::Single(job) => self.take_in(|emulate| Payload::of_sampler(&job, emulate), digest),
+            AnyJob::Double(job) => self.take_in(|emulate| Payload::of_sampler(&job, emulate), digest),
+        }
+    }
+
+    fn take_filter(&self, job: AnyFilterJob<'_>, digest: Option<Digest>) -> Result<Option<Device>> {
+        match job {
+            AnyFilterJob::Single(job) => self.take_in(|emulate| Payload::of_filter(&job, emulate), digest),
+            AnyFilterJob::Double(job) => self.take_in(|emulate| Payload::of_filter(&job, emulate), digest),
         }
     }
 }
@@ -97,6 +108,25 @@ struct Payload {
     build: Build,
     /// What to do if it does not fit.
     how_to_shrink: &'static str,
+}
+
+impl Payload {
+    fn of_sampler<T: Float>(job: &Job<'_, T>, emulate: bool) -> Result<Self> {
+        let (mut bytes, build) = (Vec::new(), Build::for_job(job, emulate));
+        job.encode(&mut |piece| bytes.extend_from_slice(piece))?;
+        let how_to_shrink = match job.settings.moves {
+            Moves::Nuts => "Use --sampler independent, --precision f32, less data, or a larger board.",
+            _ => "Use --precision f32, less data, fewer Euler steps, or a larger board.",
+        };
+        Ok(Self { bytes, value_bytes: size_of::<T>(), chains: job.settings.chains, build, how_to_shrink })
+    }
+
+    fn of_filter<T: Float>(job: &FilterJob<'_, T>, emulate: bool) -> Result<Self> {
+        let (mut bytes, build) = (Vec::new(), Build::for_filter(job, emulate));
+        job.encode(&mut |piece| bytes.extend_from_slice(piece))?;
+        let how_to_shrink = "Use --precision f32, fewer --particles, a shorter series, or a larger board.";
+        Ok(Self { bytes, value_bytes: size_of::<T>(), chains: 1, build, how_to_shrink })
+    }
 }
 
 /// Where the user wants the job to run.
@@ -122,20 +152,6 @@ impl Deployment {
         let patience = Duration::from_secs(*matches.get_one("patience").expect("it has a default"));
         let allow_erase_all = matches.get_flag("allow_erase_all");
         Ok(Self { board, emulate, source, all_models, allow_erase_all, patience })
-    }
-
-    fn payload<T: Float>(&self, job: &Job<'_, T>) -> Result<Payload> {
-        let smallest = Build::for_job(job, self.emulate);
-        Ok(Payload {
-            bytes: encode(job)?,
-            value_bytes: size_of::<T>(),
-            chains: job.settings.chains,
-            build: if self.all_models { smallest.with_all_models(&self.board) } else { smallest },
-            how_to_shrink: match job.settings.moves {
-                Moves::Nuts => "Use --sampler independent, --precision f32, less data, or a larger board.",
-                _ => "Use --precision f32, less data, fewer Euler steps, or a larger board.",
-            },
-        })
     }
 
     /// Refuses a job that is too large for the board.
@@ -183,7 +199,7 @@ impl Deployment {
             ));
         }
         // Emulated, an instruction takes a nanosecond.
-        let instructions = result.ticks * 1000 / u64::from(board.emulator.clock_mhz);
+        let instructions = |ticks: u64| ticks * 1000 / u64::from(board.emulator.clock_mhz);
         Ok(Device {
             board: board.name.clone(),
             emulated: *emulate,
@@ -192,13 +208,8 @@ impl Deployment {
             job_bytes: bytes.len() as u64,
             ram_bytes: firmware.ram_bytes,
             stack_bytes: result.stack_bytes,
-            instructions_per_step: instructions.checked_div(result.steps).filter(|_| *emulate),
+            instructions_per_step: instructions(result.ticks).checked_div(result.steps).filter(|_| *emulate),
+            most_instructions: result.most_ticks.map(instructions).filter(|_| *emulate),
         })
     }
-}
-
-fn encode<T: Float>(job: &Job<'_, T>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    job.encode(&mut |piece| bytes.extend_from_slice(piece))?;
-    Ok(bytes)
 }

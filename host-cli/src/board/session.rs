@@ -24,6 +24,8 @@ pub(super) struct Finished {
     /// The steps after warm-up, and the clock ticks that they took.
     pub(super) steps: u64,
     pub(super) ticks: u64,
+    /// Those of the longest.
+    pub(super) most_ticks: Option<u64>,
 }
 
 /// Why a log ended without that line.
@@ -124,6 +126,6 @@ impl Finished {
         let count = |name| field(name)?.parse().ok();
         let digest = Digest(u64::from_str_radix(field("digest")?, 16).ok()?);
         let (stack_bytes, steps, ticks) = (count("stack")?, count("steps")?, count("ticks")?);
-        Some(Self { digest, received, stack_bytes, steps, ticks })
+        Some(Self { digest, received, stack_bytes, steps, ticks, most_ticks: count("most") })
     }
 }

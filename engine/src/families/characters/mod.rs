@@ -3,6 +3,7 @@
 mod family;
 mod nodes;
 mod observed;
+mod sequential;
 
 pub(crate) use family::Characters;
 pub(crate) use nodes::likeliest;
@@ -15,7 +16,9 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::families::gaussian::Planned;
 use crate::families::observed::places;
-use crate::families::{Arranged, Arrangement, Computed, Layout, Problem, Smoother, StateGraph, Surface};
+use crate::families::{
+    Arranged, Arrangement, Computed, Layout, Problem, Sequential, Smoother, StateGraph, Surface,
+};
 use crate::lanes::Float;
 use crate::parameters::{Declared, ParameterTable, Requests, state_labels};
 use crate::spec::Rates as RatesName;
@@ -27,6 +30,8 @@ pub(crate) struct CharacterProblem {
     pub(crate) model: CharacterModel,
     pub(crate) character: Character,
     pub(crate) parameters: ParameterTable,
+    /// As in [`Sequential`].
+    has_beginning: bool,
 }
 
 /// An owned [`CharacterData`].
@@ -58,8 +63,10 @@ impl CharacterProblem {
         };
         let model = CharacterModel { rates, states: states as u8 };
         // The equal rate at which the tree would have as many jumps as the data need.
-        let length = Some(character.tree.total_length()).filter(|&length| length > 0.0).unwrap_or(1.0);
-        let size = character.changes().max(1) as f64 / (length * (states - 1) as f64);
+        let (beginning, has_beginning) = context.beginning.map(|values| character.beginning(values)).unzip();
+        let sample = beginning.as_ref().unwrap_or(&character);
+        let length = Some(sample.tree.total_length()).filter(|&length| length > 0.0).unwrap_or(1.0);
+        let size = sample.changes().max(1) as f64 / (length * (states - 1) as f64);
         let (mut declared, labels) = (Vec::new(), state_labels(&character.states));
         let pairs = (0..states).flat_map(|from| (0..states).map(move |to| (from, to)));
         for (from, to) in pairs.filter(|(from, to)| from != to) {
@@ -73,7 +80,7 @@ impl CharacterProblem {
         }
         let requests = requests.for_rates(&character.states, rates)?;
         let parameters = ParameterTable::new(declared, std::slice::from_ref(&character.name), &requests)?;
-        Ok(Self { rates: name, model, character, parameters })
+        Ok(Self { rates: name, model, character, parameters, has_beginning: has_beginning == Some(true) })
     }
 }
 
@@ -126,6 +133,10 @@ impl Problem for CharacterProblem {
 
     fn cells(&self) -> usize {
         self.character.observed().count()
+    }
+
+    fn sequential(&self) -> Option<&dyn Sequential> {
+        Some(self)
     }
 
     fn surface(&self) -> Surface {

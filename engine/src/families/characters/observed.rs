@@ -7,8 +7,8 @@ use rootward_core::model::character::CharacterModel;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::families::Setup;
 use crate::families::observed::{Placed, Roles, topology};
+use crate::families::{MOST_BEGINNING, Setup};
 use crate::read::{Phylogeny, Table, is_same_name, nearest};
 use crate::text::{quote, quote_all};
 
@@ -75,9 +75,7 @@ impl Character {
         let (column, is_series, given) = (roles.traits[0], context.is_series(), &context.states[..]);
         let placed @ Placed { tree, table, start, .. } = dataset.placed();
         let (nodes, rows) = placed.in_order(context);
-        let is_given = |text: &str| !text.is_empty() && given.iter().any(|state| state.trim() == text);
-        let has_state = |row: usize| !table.is_missing(row, column) || is_given(table.text(row, column));
-        let cells = || nodes.iter().zip(&rows).filter(|(_, row)| has_state(**row));
+        let cells = || nodes.iter().zip(&rows).filter(|(_, row)| has_state(table, **row, column, given));
         let states = match given {
             [] => shown_states(&cells().map(|(_, &row)| table.text(row, column)).collect()),
             _ => given.iter().map(String::as_str).collect(),
@@ -102,6 +100,23 @@ impl Character {
         (0..self.sets.len()).filter(|&node| (self.sets[node].count_ones() as usize) < self.states.len())
     }
 
+    /// The first times of a series, until so many have `values`. Also returns whether there are as many.
+    pub(super) fn beginning(&self, values: usize) -> (Self, bool) {
+        let last = self.observed().nth(values - 1);
+        let count = last.map_or(self.sets.len(), |last| last + 1).min(MOST_BEGINNING);
+        let Phylogeny { parents, lengths, names } = &*self.tree;
+        let tree = Phylogeny {
+            parents: parents[..count].into(),
+            lengths: lengths[..count].into(),
+            names: names[..count].into(),
+        };
+        let (name, states) = (self.name.clone(), self.states.clone());
+        (
+            Self { tree: tree.into(), sets: self.sets[..count].into(), name, states, ..*self },
+            last.is_some() || count == MOST_BEGINNING,
+        )
+    }
+
     /// About the fewest jumps that explain the data, by Fitch's rule.
     pub(super) fn changes(&self) -> usize {
         let mut changes = 0;
@@ -114,7 +129,7 @@ impl Character {
     }
 
     /// The states that a cell may be.
-    fn set(&self, table: &Table, row: usize, column: usize) -> Result<u64> {
+    pub(super) fn set(&self, table: &Table, row: usize, column: usize) -> Result<u64> {
         let bit = |name: &str| {
             self.states.binary_search_by(|state| state.as_str().cmp(name)).ok().map(|state| 1_u64 << state)
         };
@@ -152,6 +167,12 @@ impl Character {
             "Lengthen an edge between them, as <<min_length>> does, or leave one of them out.",
         ))
     }
+}
+
+/// Whether a cell says something. The states that are `given` may include one such as NA.
+pub(super) fn has_state(table: &Table, row: usize, column: usize, given: &[String]) -> bool {
+    let text = table.text(row, column);
+    !table.is_missing(row, column) || !text.is_empty() && given.iter().any(|state| state.trim() == text)
 }
 
 /// Those that some cell has alone, and the digits in sets such as `{12}`.

@@ -54,14 +54,14 @@ impl Formula {
         let expression = terminated(sum, end).parse(LocatingSlice::new(text)).map_err(|error| {
             let message = error.inner().context().next().copied().unwrap_or("this cannot be read");
             let help = "Write a formula like -k*sin(x) + 2.5*x^2, with every * and a decimal point.";
-            Error::at(option, text, error.char_span(), message, help)
+            Error::at(option, 0, text, error.char_span(), message, help)
         })?;
         Ok(Self { option, text: text.into(), expression })
     }
 
     /// An error that points at `name`.
     pub(super) fn error(&self, name: &Name, message: impl Display, help: impl Display) -> Error {
-        Error::at(self.option, &self.text, name.span.clone(), message, help)
+        Error::at(self.option, 0, &self.text, name.span.clone(), message, help)
     }
 }
 

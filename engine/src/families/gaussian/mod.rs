@@ -5,6 +5,7 @@ mod derived;
 mod family;
 mod nodes;
 mod parts;
+mod sequential;
 mod smoothing;
 mod specification;
 mod spectrum;
@@ -22,8 +23,8 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::observed::{Normal, Observed, Units, check_twins, depth_range, noiseless_columns};
 use crate::families::{
-    Arranged, Computed, Confounded, Density, Derived, Part, Problem, Regression, Smoother, StateGraph,
-    Surface, guiding,
+    Arranged, Computed, Confounded, Density, Derived, Part, Problem, Regression, Sequential, Smoother,
+    StateGraph, Surface, guiding,
 };
 use crate::lanes::Float;
 use crate::parameters::{ParameterTable, Requests};
@@ -41,6 +42,8 @@ pub(crate) struct TraitProblem {
     pub(crate) parameters: ParameterTable,
     /// Whether it is to be sampled by forward guiding, though it has an exact likelihood.
     pub(crate) guided: bool,
+    /// As in [`Sequential`].
+    has_beginning: bool,
 }
 
 impl TraitProblem {
@@ -67,7 +70,9 @@ impl TraitProblem {
                 "Choose fewer with <<columns>>, or make them independent with <<cov diagonal>>, <<pull diagonal>>, and noise that is not full.",
             ));
         }
-        let mut units = Units::of(&observed);
+        let (beginning, has_beginning) = context.beginning.map(|values| observed.beginning(values)).unzip();
+        let mut units = beginning.as_ref().map_or_else(|| Units::of(&observed), Units::of_beginning);
+        let has_beginning = has_beginning == Some(true);
         let table = |units: &Units| {
             let declared = model.declarations().map(|declaration| units.declare(declaration, &observed));
             ParameterTable::new(declared.collect(), &observed.columns, requests)
@@ -80,9 +85,16 @@ impl TraitProblem {
         for column in noiseless_columns(model.noise(), count, &parameters) {
             check_twins(&observed, column, model.root_kind, has_own_variance(&model, &parameters))?;
         }
-        let mut problem =
-            Self { name: context.model_name().into(), model, observed, units, parameters, guided };
-        if !problem.confounded().all.is_empty() {
+        let mut problem = Self {
+            name: context.model_name().into(),
+            model,
+            observed,
+            units,
+            parameters,
+            guided,
+            has_beginning,
+        };
+        if beginning.is_none() && !problem.confounded().all.is_empty() {
             problem.level_tips(context);
         }
         Ok(problem)
@@ -181,6 +193,10 @@ impl Problem for TraitProblem {
 
     fn graph(&self) -> StateGraph {
         self.observed.graph()
+    }
+
+    fn sequential(&self) -> Option<&dyn Sequential> {
+        Some(self)
     }
 
     fn parts(&self) -> Option<Vec<Part>> {

@@ -33,8 +33,7 @@ impl TraitProblem {
         let declared =
             model.declarations().map(|declaration| units.declare(declaration, &observed)).collect();
         let parameters = self.parameters.part(&indices, declared, &observed.columns)?;
-        let problem =
-            Self { name: self.name.clone(), model, observed, units, parameters, guided: self.guided };
+        let problem = Self { name: self.name.clone(), model, observed, units, parameters, ..*self };
         Some(Part { problem: Box::new(problem), indices })
     }
 }

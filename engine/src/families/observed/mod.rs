@@ -24,6 +24,7 @@ pub(crate) use twins::{check as check_twins, noiseless_columns};
 pub(crate) use unbounded::{Density, Normal};
 pub(crate) use units::Units;
 
+use super::MOST_BEGINNING;
 use super::graph::{Layout, StateGraph};
 use crate::context::Context;
 use crate::error::Result;
@@ -131,6 +132,44 @@ impl Observed {
             predictors: read_predictors(table, roles, &rows, &used)?,
             ..Self::nothing(tree.clone(), context.is_series(), names)
         })
+    }
+
+    /// The first observations of a series, until each trait has so many `values`; and for more than one, until
+    /// each trait and predictor has varied. Also returns whether that took no more than there are.
+    pub(crate) fn beginning(&self, values: usize) -> (Self, bool) {
+        let (known, most) = (|value: &f64| !value.is_nan(), self.nodes.len().min(MOST_BEGINNING));
+        let counted = |own: &Vec<f64>| (0..most).filter(|&row| known(&own[row])).nth(values - 1);
+        let varied = |own: &Vec<f64>| {
+            let first = own.iter().copied().find(known)?;
+            (0..most).find(|&row| known(&own[row]) && own[row] != first)
+        };
+        let columns =
+            self.values.iter().chain(self.predictors.iter().map(|own| &own.values)).filter(|_| values > 1);
+        let last = self
+            .values
+            .iter()
+            .map(counted)
+            .chain(columns.map(varied))
+            .try_fold(0, |last, own| Some(last.max(own?)));
+        let count = last.map_or(most, |last| last + 1);
+        let first = |own: &Vec<f64>| own[..count].to_vec();
+        let beginning = Self {
+            depths: self.depths[..=self.nodes[count - 1] as usize].into(),
+            nodes: self.nodes[..count].into(),
+            values: self.values.iter().map(first).collect(),
+            errors: self.errors.iter().map(first).collect(),
+            predictors: self
+                .predictors
+                .iter()
+                .map(|own| Predictor { label: own.label.clone(), values: first(&own.values) })
+                .collect(),
+            tree: self.tree.clone(),
+            file: self.file.clone(),
+            columns: self.columns.clone(),
+            logarithms: self.logarithms.clone(),
+            ..*self
+        };
+        (beginning, last.is_some() || count == MOST_BEGINNING)
     }
 
     /// The traits, where they are, and how many values they have.

@@ -18,6 +18,9 @@ const FLAT_ROOT_WIDTH: f64 = 20.0;
 /// Nearer, an intercept at 0 costs `f32` at most three of its seven digits.
 const FAR_FROM_ZERO: f64 = 30.0;
 
+/// The times that a stream is taken to have. The default prior of a pull is then that of such a series in a file.
+const EXPECTED_TIMES: f64 = 1000.0;
+
 /// Typical sizes, from which priors and starting points take their scale. They move with the data
 /// under a change of units, and so results do too.
 #[derive(Clone, Debug)]
@@ -49,6 +52,12 @@ impl Units {
             if observed.is_series { 2.0 * depth / (observed.depths.len() as f64).sqrt() } else { depth };
         let predictors: Vec<_> = observed.predictors.iter().map(of_predictor).collect();
         Self { origins, spreads, centres: vec![0.0; predictors.len()], predictors, depth, time }
+    }
+
+    /// Those of a series of which only the `beginning` is known.
+    pub(crate) fn of_beginning(beginning: &Observed) -> Self {
+        let (own, times) = (Self::of(beginning), beginning.depths.len() as f64);
+        Self { time: own.time * (EXPECTED_TIMES / times).sqrt(), ..own }
     }
 
     /// Those of one `column` alone.

@@ -171,6 +171,11 @@ impl Table {
         self.row_starts.len()
     }
 
+    /// How many rows begin before this `offset` in its text.
+    pub(crate) fn rows_before(&self, offset: usize) -> usize {
+        self.row_starts.partition_point(|&start| (start as usize) < offset)
+    }
+
     /// The column with exactly this name, or else the only one that differs in case or surrounding blanks.
     pub fn column(&self, name: &str) -> Result<usize> {
         let find = |is_match: &dyn Fn(&str) -> bool| -> Vec<usize> {

@@ -1,0 +1,58 @@
+//! The first rows of a series, from which its model is posed.
+//!
+//! No result may depend on a later reading, so default priors take their sizes from the first few. A file
+//! and a stream then give the same bits.
+
+use crate::context::Context;
+use crate::data::Data;
+use crate::error::{Error, Result};
+use crate::families::{self, MOST_BEGINNING, Problem, Sequential, Setup};
+use crate::inference::study::Study;
+use crate::read::Pieces;
+
+/// So many values of each trait tell its size well enough for a weak prior.
+const VALUES_FOR_SIZES: usize = 20;
+/// The lines that may come before a table makes sense: titles, a header, and a value or a level of each kind.
+const PATIENCE: usize = 30;
+
+/// All of the data; or of a stream, the fewest lines that settle the model.
+pub(super) fn first_rows(context: &Context<'_>, pieces: Option<&mut Pieces>) -> Result<Data> {
+    let Some(pieces) = pieces else { return Ok(context.data.clone()) };
+    let mut lines = 0;
+    while pieces.extend_first()? {
+        lines += 1;
+        let data = Data { series: Some(pieces.first()), ..Data::default() };
+        let quiet = Context::new(context.verb, context.spec.clone(), &data, &());
+        let is_settled =
+            Study::open(&quiet).and_then(|study| Ok(sequential(&*pose(&study)?)?.has_beginning()));
+        if is_settled.unwrap_or(lines >= PATIENCE) || lines >= PATIENCE + MOST_BEGINNING {
+            break;
+        }
+    }
+    Ok(Data { series: Some(pieces.first()), ..Data::default() })
+}
+
+/// Where the user has given all priors, one reading is enough.
+pub(super) fn pose(study: &Study<'_>) -> Result<Box<dyn Problem>> {
+    let on = |values| {
+        let (mut context, requests) = (study.context.clone(), study.requests()?);
+        context.beginning = Some(values);
+        families::pose(Setup { context: &context, ..study.setup(&study.roles, &requests) })
+    };
+    let problem = on(1)?;
+    sequential(&*problem)?;
+    if problem.parameters().needs_sizes() || !study.roles.predictors.is_empty() {
+        let problem = on(VALUES_FOR_SIZES)?;
+        return sequential(&*problem)?.check_range(study.context.precision).map(|()| problem);
+    }
+    Ok(problem)
+}
+
+pub(super) fn sequential(problem: &dyn Problem) -> Result<&dyn Sequential> {
+    problem.sequential().ok_or_else(|| {
+        Error::input(
+            format_args!("`filter` needs an exact filter, and {} has none", problem.name()),
+            "Use `sample` or `states`.",
+        )
+    })
+}
