@@ -50,3 +50,30 @@ fn the_engine_needs_no_terminal() {
     let has = |name| crates.lines().any(|line| line.starts_with(name));
     assert!(has("rootward-core") && !has("clap") && !has("indicatif"), "{crates}");
 }
+
+#[test]
+fn every_public_type_of_the_core_can_be_logged() {
+    let sources = checkout().join("core/src");
+    let (code, listed) = (code(&sources), code(&sources.join("logging.rs")));
+    let mut names = Vec::new();
+    for (place, kind) in code.match_indices("pub struct ").chain(code.match_indices("pub enum ")) {
+        let attributes = code[..place].rsplit([';', '}']).next().unwrap();
+        let name = code[place + kind.len()..].split(|c: char| !c.is_alphanumeric()).next().unwrap();
+        names.extend((!attributes.contains("defmt::Format")).then_some(name));
+    }
+    // Some layers have types of the same name.
+    let times_listed = |name: &str| {
+        ["<", ";"].map(|end| {
+            listed.matches(&format!(" {name}{end}")).count()
+                + listed.matches(&format!(":{name}{end}")).count()
+        })
+    };
+    for name in &names {
+        assert_eq!(
+            times_listed(name).iter().sum::<usize>(),
+            names.iter().filter(|own| *own == name).count(),
+            "{name}"
+        );
+    }
+    assert!(names.contains(&"Sampler"));
+}

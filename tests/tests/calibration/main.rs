@@ -4,6 +4,7 @@
 
 mod cases;
 mod coverage;
+mod online;
 mod priors;
 mod ranks;
 mod teeth;

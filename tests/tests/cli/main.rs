@@ -5,6 +5,7 @@ mod characters;
 mod degenerate;
 mod diffusions;
 mod each;
+mod filter;
 mod fitting;
 mod honesty;
 mod intervals;

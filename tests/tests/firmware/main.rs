@@ -4,6 +4,7 @@
 mod chips;
 mod digests;
 mod failures;
+mod filter;
 mod footprint;
 mod probe;
 mod programs;
