@@ -34,8 +34,11 @@ through_debug! {
     [T] Arena<'_, T>;
     [T] bffg::guided::TimeGrid<'_, T>;
     [P] bffg::guided::Euler<P>;
-    [T, F] bffg::guided::Guided<'_, T, F>;
-    [T: Real, K, O, const D: usize, const C: usize] bffg::guided::GuidedTree<T, K, O, D, C>;
+    [T: Real, F, R] bffg::guided::Guided<'_, T, F, R>;
+    [L: Lanes, K, O] bffg::guided::Tabulated<'_, L, K, O>;
+    [L: Lanes, K, O, const D: usize, const C: usize] bffg::guided::GuidedTree<L, K, O, D, C>;
+    [L: Lanes, const D: usize, const C: usize] bffg::guided::StandIn<L, D, C>;
+    [L: Lanes, const D: usize, const C: usize] bffg::guided::Reference<L, D, C>;
     [F] bffg::guided::FnProcess<F>;
     [L: Lanes] bffg::Jumps<'_, L>;
     [T: Real, F, const D: usize] bffg::LinearTree<'_, T, F, D>;
@@ -91,8 +94,8 @@ through_debug! {
     [L: Lanes, const D: usize] model::gaussian::TraitProcess<L, D>;
     [T] model::guided::GuidedData<'_, T>;
     [T] model::guided::Formulas<'_, T>;
-    [T] model::guided::Process<'_, T>;
     [T] model::guided::GuidedModel<'_, T>;
+    [T] model::series::SeriesModel<'_, T>;
     [T] model::series::SeriesRecursion<'_, T>;
     [T] model::tracks::TrackData<'_, T>;
     [T] model::tracks::TrackLikelihood<'_, T>;

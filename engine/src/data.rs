@@ -35,6 +35,18 @@ pub enum Column {
     Text(Vec<String>),
 }
 
+impl Column {
+    /// Of simulated `values`, which may be counts.
+    pub(crate) fn of_draws(values: Vec<f64>, are_counts: bool) -> Self {
+        match are_counts {
+            true => {
+                Self::Whole(values.into_iter().map(|own| (!own.is_nan()).then_some(own as usize)).collect())
+            }
+            false => Self::Numbers(values),
+        }
+    }
+}
+
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Cell<'a> {

@@ -17,6 +17,11 @@ pub const TUTORIAL: &str = "@gaussian_tree --columns x,y --cov isotropic --fix r
 pub const SINE: &str = "@sde_sine --model sde --drift -k*sin(x) --diffusion s*(1+0.3*cos(x)) --steps 8 \
                         --fix root=1 --fix noise=0.02 --prior k=gamma(3,3) --prior s=lognormal(0,0.5)";
 
+/// An epidemic with hidden states and bounds, on the series of `docs/data/influenza`.
+pub const EPIDEMIC: &str = "--series series.csv --time day --model sde --hidden S,I --drift -b*S*I/763 --drift b*S*I/763-g*I \
+                            --diffusion [-sqrt(b*S*I/763),0] --diffusion [sqrt(b*S*I/763),-sqrt(g*I)] --fix root=[760,3] \
+                            --observe ill=negative_binomial(I,20) --bounds S=absorb(0,inf) --bounds I=absorb(0,inf)";
+
 /// Writes `sim/tracks.csv`: short tracks with gaps, blur and noise.
 pub const SIMULATE_TRACKS: &str = "simulate --frames 16 --track-count 9 --exposure 0.5 --missing 0.3 \
                                    --fix gamma=1 --fix alpha=0.8 --fix noise=0.1 --out sim";

@@ -1,6 +1,6 @@
 //! One short job for each family of models and each route, and for the extremes of arithmetic.
 
-use crate::{Desk, SIMULATE_TRACKS, SINE, TUTORIAL};
+use crate::{Desk, EPIDEMIC, SIMULATE_TRACKS, SINE, TUTORIAL, checkout};
 
 /// Long enough for every phase of warm-up. Emulated soft floats are slow.
 const SHORT: &str = "--chains 1 --burn-in 20 --draws 12";
@@ -10,6 +10,8 @@ impl Desk {
     pub fn suite(&self, precision: &str) -> Vec<String> {
         self.text(&format!("{SIMULATE_TRACKS} --force"), 0);
         self.text("simulate --tips 4 --model kunita --landmarks 3 --fix amplitude=0.1 --fix width=1 --out . --force", 0);
+        self.copy(&checkout().join("docs/data/influenza"), ".");
+        self.write("wells.csv", "time,x\n0,1\n1,-1.1\n2,-0.9\n3,1\n4,-1\n");
         let (pair, tracks) = ("@anole --columns SVL,HL", "--tracks sim/tracks.csv --exposure 0.5");
         let models = [
             TUTORIAL,
@@ -28,7 +30,10 @@ impl Desk {
             "@anole --columns SVL,HL,HLL,FLL,LAM,TL --sampler nuts",
             SINE,
             &format!("{TUTORIAL} --method guided"),
-            "@ --model kunita --steps 2",
+            "@ --model kunita --align none --steps 2",
+            "--series series.csv --time day --family poisson --noise isotropic",
+            &format!("{EPIDEMIC} --steps 2 --prior b=lognormal(0.5,0.5) --fix g=0.5"),
+            "--series wells.csv --time time --model sde --drift a*x*(1-x^2) --diffusion 1 --noise none --steps 12 --prior a=uniform(3,6)",
         ];
         // Rates whose draws are subnormal, and rates that overflow now and then.
         let [least, most] = if precision == "f32" { [-95, 86] } else { [-725, 707] };

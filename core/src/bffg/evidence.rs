@@ -36,12 +36,18 @@ impl<L: Lanes> Evidence<L> {
         self.log_density_of_columns(1)
     }
 
+    /// The sum of the standardised squares.
+    #[cfg_attr(optimised, inline(always))]
+    pub(crate) fn squares(&self) -> L {
+        self.squares.plus(self.run)
+    }
+
     /// The log density less that of `other`, with one logarithm for both.
     #[cfg_attr(optimised, inline(always))]
     pub fn log_ratio(&self, other: &Self) -> L {
         let [own, others] = [self, other].map(|one| L::splat(L::Real::from_count(one.variances.factors())));
         let normaliser = self.variances.ln_over(&other.variances) + (own - others) * L::of(LN_TWO_PI);
-        L::of(-0.5) * (normaliser + (self.squares.plus(self.run) - other.squares.plus(other.run)))
+        L::of(-0.5) * (normaliser + (self.squares() - other.squares()))
     }
 
     /// The log density, if each addition stood for `columns` residuals of one variance.
@@ -49,7 +55,7 @@ impl<L: Lanes> Evidence<L> {
     pub fn log_density_of_columns(&self, columns: usize) -> L {
         let count = |count| L::splat(L::Real::from_count(count));
         let normaliser = self.variances.ln() + count(self.variances.factors()) * L::of(LN_TWO_PI);
-        L::of(-0.5) * (count(columns) * normaliser + self.squares.plus(self.run))
+        L::of(-0.5) * (count(columns) * normaliser + self.squares())
     }
 }
 

@@ -68,7 +68,7 @@ pub struct Canonical<T: Real, const D: usize> {
 
 impl<L: Lanes, const D: usize, const C: usize> Row<L, D, C> {
     #[cfg_attr(optimised, inline(always))]
-    fn empty() -> Self {
+    pub(super) fn empty() -> Self {
         Self { coefficients: small::zeros(), values: [L::zero(); C], variance: L::zero() }
     }
 
@@ -162,6 +162,12 @@ impl<L: Lanes, const D: usize, const C: usize> Message<L, D, C> {
                 self.present |= 1 << i;
             }
         }
+    }
+
+    /// The message of the rows that are `present`, each with the pivot 1 and with 0 where none is.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn of_rows(rows: [Row<L, D, C>; D], present: u32) -> Self {
+        Self { rows, present, form: Form::Unit, is_filtered: false }
     }
 
     /// Turns the message of a child into its message to the parent, p ↦ E[g(child) | p].

@@ -11,7 +11,7 @@ use crate::{Arena, Error, Result};
 /// The most parameters of a [`Sampler`]. For more, [`Nuts`](crate::infer::Nuts) is the better kernel.
 pub const MOST_SAMPLED: usize = 16;
 /// The storage is so many numbers for each parameter, which suffices for any number of them up to the most.
-const ROWS: usize = 2 * MOST_SAMPLED + 12;
+const ROWS: usize = 2 * MOST_SAMPLED + 13;
 
 /// What the closure of a [`Sampler`] may return: a number, or a result that holds one.
 pub trait LogLikelihood<T> {

@@ -123,7 +123,7 @@ impl<'a, T: Real> Chain<'a, T> {
             proposals: Stream::new(start.seed, start.chain, Purpose::Proposal),
             acceptance: Stream::new(start.seed, start.chain, Purpose::Acceptance),
         };
-        chain.disperse(target, start)?;
+        chain.disperse(target, start.centre, start.spread)?;
         Ok(chain)
     }
 
@@ -211,6 +211,14 @@ impl<'a, T: Real> Chain<'a, T> {
         self.log_density = target.log_density(self.state).or_impossible();
     }
 
+    /// Begins warm-up again, from a new start; or if there is none, from the best state so far.
+    pub(super) fn restart(&mut self, target: &mut dyn Target<T>, centre: &[T], spread: &[T]) {
+        if self.disperse(target, centre, spread).is_err() {
+            copy(self.state, self.best);
+        }
+        self.warm_up_steps = 0;
+    }
+
     /// In warm-up: puts the chain at `state`. It must then be reassessed.
     pub(super) fn put_at(&mut self, state: &[T]) {
         copy(self.state, state);
@@ -242,12 +250,12 @@ impl<'a, T: Real> Chain<'a, T> {
         self.tally
     }
 
-    fn disperse(&mut self, target: &mut dyn Target<T>, start: &Start<'_, T>) -> Result<()> {
+    fn disperse(&mut self, target: &mut dyn Target<T>, centre: &[T], spread: &[T]) -> Result<()> {
         let mut reach = T::one();
         for _ in 0..Self::START_ATTEMPTS {
             for (index, coordinate) in self.state.iter_mut().enumerate() {
                 let offset = T::of(2.0) * self.proposals.uniform() - T::one();
-                *coordinate = at(start.centre, index) + reach * offset * at(start.spread, index);
+                *coordinate = at(centre, index) + reach * offset * at(spread, index);
             }
             let log_density = target.log_density(self.state);
             if log_density.is_finite() {

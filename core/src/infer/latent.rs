@@ -5,11 +5,33 @@ use core::ops::Range;
 use super::WarmUp;
 use crate::Persist;
 
+/// The steps between two adaptations of a rough target.
+const ROUND: u32 = 4;
+
 impl WarmUp {
     /// How many of its first steps climb on a [rough](Latent::set_rough) target.
     pub(super) fn rough_steps(self) -> u32 {
         (self.steps / 10).min(40)
     }
+
+    /// Whether that target adapts before this step.
+    pub(super) fn begins_round(self) -> bool {
+        self.step == self.rough_steps() || self.step > 0 && self.step.is_multiple_of(ROUND)
+    }
+}
+
+/// How many changes a [`Latent`] is offered at once: as many as the widest lanes hold.
+pub const TRIES: usize = 8;
+
+/// Several changes to some innovations, of which at most one is made.
+pub trait Tries<T> {
+    /// Writes the `innovations` of the try with this `number`, which is below [`TRIES`]. For the first they come in as they
+    /// were, and for the others they may be anything. All are asked for in order, and then perhaps the chosen one again.
+    /// `scratch` is as long, and is kept between those calls.
+    fn offer(&mut self, number: usize, innovations: &mut [T], scratch: &mut [T]);
+
+    /// The one to make, given what each adds to the log density. That is not finite if it has none.
+    fn choose(&mut self, changes: [T; TRIES]) -> Option<usize>;
 }
 
 /// Standard normal innovations, on which a [`Target`](super::Target) depends besides its point. Their
@@ -29,6 +51,9 @@ pub trait Latent<T>: Persist {
 
     /// Takes the last change to `parts` back.
     fn revert(&mut self, parts: Range<usize>);
+
+    /// Works out what each of some `tries` does to `parts`, and makes the one that is chosen.
+    fn try_several(&mut self, parts: Range<usize>, tries: &mut dyn Tries<T>);
 
     /// In warm-up: while `rough`, the log density is a smooth stand-in that ignores the innovations.
     /// A climb on the true one would find the point at which one path happens to weigh most.

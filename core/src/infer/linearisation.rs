@@ -7,13 +7,13 @@
 //! to its best round, and climbs on the true density of the last path.
 
 use super::{Chain, Target, WarmUp};
-use crate::math::Real;
 use crate::math::slices::copy;
+use crate::math::{Real, Running};
 use crate::persist::persist_fields;
 use crate::random::Stream;
 
-/// The steps of a round, and its paths.
-const ROUND: (u32, usize) = (4, 6);
+/// Those of a round.
+const PATHS: usize = 6;
 /// A round whose bound has fallen this far below the best has gone astray.
 const ASTRAY: f64 = 20.0;
 
@@ -32,20 +32,27 @@ impl<'a, T: Real> IteratedLinearisation<'a, T> {
         Self { best, best_bound: -T::INFINITY, rough: true }
     }
 
+    pub(super) fn forget(&mut self) {
+        (self.best_bound, self.rough) = (-T::INFINITY, true);
+    }
+
     /// Readies chain and target for a step up to [`WarmUp::rough_steps`], after which the target is true.
+    /// After a round, returns the variance of the log density among new paths.
     pub(super) fn prepare(
         &mut self,
         chain: &mut Chain<'_, T>,
         target: &mut dyn Target<T>,
         warm_up: WarmUp,
         stream: &mut Stream,
-    ) -> Option<()> {
+    ) -> Option<T> {
         let (step, last) = (warm_up.step, warm_up.rough_steps());
+        let mut variance = None;
         target.latent()?.set_rough(self.rough);
-        if step == last || step > 0 && step.is_multiple_of(ROUND.0) {
+        if warm_up.begins_round() {
             round(chain, target, stream)?;
             // The first round has only caught up with the chain.
-            let bound = round(chain, target, stream)?;
+            let (bound, scatter) = round(chain, target, stream)?;
+            variance = Some(scatter).filter(|own| own.is_finite());
             if bound > self.best_bound {
                 self.best_bound = bound;
                 copy(self.best, chain.state().0);
@@ -59,19 +66,25 @@ impl<'a, T: Real> IteratedLinearisation<'a, T> {
         }
         target.latent()?.set_rough(self.rough && step < last);
         chain.reassess(target);
-        Some(())
+        variance
     }
 }
 
-/// Adapts `target` to new paths at the chain's state. Returns the greatest log density among them.
-fn round<T: Real>(chain: &mut Chain<'_, T>, target: &mut dyn Target<T>, stream: &mut Stream) -> Option<T> {
+/// Adapts `target` to new paths at the chain's state. Returns the greatest log density among them, and their variance.
+fn round<T: Real>(
+    chain: &mut Chain<'_, T>,
+    target: &mut dyn Target<T>,
+    stream: &mut Stream,
+) -> Option<(T, T)> {
     chain.reassess(target);
-    let (latent, mut greatest) = (target.latent()?, -T::INFINITY);
-    for _ in 0..ROUND.1 {
+    let (latent, mut greatest, mut seen) = (target.latent()?, -T::INFINITY, Running::default());
+    for _ in 0..PATHS {
         let all = 0..latent.parts();
         stream.fill_normal(latent.innovations(all));
-        greatest = greatest.max(latent.watch());
+        let log_density = latent.watch();
+        greatest = greatest.max(log_density);
+        seen.add(log_density);
     }
     latent.adapt();
-    Some(greatest)
+    Some((greatest, seen.sd() * seen.sd()))
 }

@@ -30,10 +30,9 @@ pub trait Proposal<T: Real> {
         let _ = outcome;
     }
 
-    /// Whether the next candidate is chosen without a look at the target. Only such a move can be
-    /// made jointly with one of [`Latent`](super::Latent) innovations.
-    fn is_blind(&self) -> bool {
-        false
+    /// Whether it has evaluated nothing ahead, so that the [`Latent`](super::Latent) innovations of the target may move.
+    fn can_pause(&self) -> bool {
+        true
     }
 }
 

@@ -43,7 +43,7 @@ pub trait Target<T: Real> {
     }
 
     /// The innovations that the density also depends on, if it has any. It must then be sampled
-    /// through a [`Pcn`](super::Pcn), and its batch is 1.
+    /// through a [`Pcn`](super::Pcn).
     fn latent(&mut self) -> Option<&mut dyn Latent<T>> {
         None
     }

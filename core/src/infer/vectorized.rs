@@ -111,7 +111,7 @@ impl<'a, L: Lanes, M: LaneDensity<L::Real>> Vectorized<'a, M, L> {
 
 /// Puts one of so many `points` in each lane. Spare lanes repeat the last.
 #[cfg_attr(optimised, inline(always))]
-fn fill_lanes<L: Lanes>(point: &mut [L], points: &[L::Real], count: usize) {
+pub(crate) fn fill_lanes<L: Lanes>(point: &mut [L], points: &[L::Real], count: usize) {
     let (dimension, last) = (point.len(), count.saturating_sub(1));
     for (coordinate, lanes) in point.iter_mut().enumerate() {
         *lanes = L::from_fn(inlined!(|lane| at(points, lane.min(last) * dimension + coordinate)));
@@ -119,7 +119,7 @@ fn fill_lanes<L: Lanes>(point: &mut [L], points: &[L::Real], count: usize) {
 }
 
 #[cfg_attr(optimised, inline(always))]
-fn read_densities<L: Lanes>(all: L, densities: &mut [L::Real]) {
+pub(crate) fn read_densities<L: Lanes>(all: L, densities: &mut [L::Real]) {
     for (lane, density) in densities.iter_mut().enumerate() {
         *density = all.lane(lane).or_impossible();
     }

@@ -36,8 +36,4 @@ impl<T: Real> Proposal<T> for RandomWalk<'_, T> {
         }
         Move::symmetric()
     }
-
-    fn is_blind(&self) -> bool {
-        true
-    }
 }

@@ -24,7 +24,7 @@ pub struct FilterJob<'a, T: Real> {
     /// Their [`Start::spread`].
     pub spread: &'a [T],
     /// The model.
-    pub model: SeriesModel,
+    pub model: SeriesModel<'a, T>,
     /// Its readings, end to end.
     pub readings: &'a [T],
 }
@@ -33,7 +33,7 @@ pub struct FilterJob<'a, T: Real> {
 #[derive(Debug)]
 pub struct FilterRun<'a, T: Real> {
     parameters: Parameters<'a, T>,
-    model: SeriesModel,
+    model: &'a SeriesModel<'a, T>,
     recursion: SeriesRecursion<'a, T>,
     online: Online<'a, T>,
     results: &'a mut [T],
@@ -96,8 +96,8 @@ impl<'a, T: Real> FilterJob<'a, T> {
 
 impl<'a, T: Real> FilterRun<'a, T> {
     /// A run that has seen no reading, not even the job's own. Takes [`FilterJob::room`] elements.
-    pub fn new(job: &FilterJob<'a, T>, arena: &mut Arena<'a, T>) -> Result<Self> {
-        let FilterJob { settings, seed, parameters, centre, spread, model, .. } = *job;
+    pub fn new(job: &'a FilterJob<'a, T>, arena: &mut Arena<'a, T>) -> Result<Self> {
+        let FilterJob { settings, seed, parameters, centre, spread, ref model, .. } = *job;
         Error::unless_length(model.values(), parameters.elements().len())?;
         settings.check(parameters.free())?;
         arena.require(job.room())?;

@@ -2,7 +2,8 @@
 
 use super::{Digest, Job, Moves};
 use crate::infer::{
-    Adaptive, Chain, Latent, Nuts, Parameters, Pcn, Posterior, Proposal, RandomWalk, Schedule, Start, Target,
+    Adaptive, Chain, FnTarget, Latent, Nuts, Parameters, Pcn, Posterior, Proposal, RandomWalk, Schedule,
+    Start, Target,
 };
 use crate::math::Real;
 use crate::{Arena, Error, Persist, Result, Tape};
@@ -88,7 +89,11 @@ impl<'a, T: Real> Run<'a, T> {
             parameters: job.parameters,
             chain: Chain::new(&mut posterior, &start, schedule, arena)?,
             #[cfg(feature = "guided")]
-            pcn: job.model.guided().map(|_| Pcn::new(&mut posterior, &start, arena)).transpose()?,
+            pcn: (job.model.guided())
+                .map(|model| {
+                    Pcn::new(&mut posterior, &start, arena).map(|own| own.with_correlation(model.correlation))
+                })
+                .transpose()?,
             posterior: posterior.without_likelihood(),
             mover: match settings.moves {
                 moves if !moves.is_linked() => return Err(Error::Unsupported),
@@ -153,6 +158,18 @@ impl<'a, T: Real> Run<'a, T> {
     pub fn latent<'l>(&mut self, likelihood: &'l mut dyn Target<T>) -> Option<&'l mut dyn Latent<T>> {
         self.posterior.lend(&mut *likelihood).log_density(self.chain.state().0);
         likelihood.latent()
+    }
+
+    /// The log-likelihood of the chain's state. For a guided model it is Ψ, that of the auxiliary plus the log weight of the path.
+    pub fn log_likelihood(&mut self) -> T {
+        let (flat, (point, log_density)) =
+            (FnTarget::new(self.parameters.elements.len(), |_: &[T]| T::zero()), self.chain.state());
+        log_density - self.posterior.lend(flat).log_density(point)
+    }
+
+    /// The values of all parameters there.
+    pub fn values(&mut self) -> &[T] {
+        self.posterior.values(self.chain.state().0)
     }
 
     /// The values of the free parameters at the chain's best state.

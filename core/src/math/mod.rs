@@ -20,7 +20,7 @@ pub use eigen::{SymmetricEigen, diagonalise};
 pub use exponential::exp_and_growth;
 pub(crate) use exponential::moderate_exp_and_growth;
 pub use lanes::Lanes;
-pub(crate) use logarithm::quick_ln;
+pub(crate) use logarithm::{ln, ln_1p, ln_rising_ratio, quick_ln};
 pub use product::Product;
 pub use quantile::{normal_probability, normal_quantile};
 pub use real::Real;

@@ -59,7 +59,7 @@ impl<L: Lanes> Product<L> {
     #[cfg_attr(optimised, inline(always))]
     pub fn ln_over(&self, other: &Self) -> L {
         let twos = L::from_exponent(self.exponent) - L::from_exponent(other.exponent);
-        (self.mantissa / other.mantissa).map(Real::ln) + twos * L::of(core::f64::consts::LN_2)
+        super::ln(self.mantissa / other.mantissa) + twos * L::of(core::f64::consts::LN_2)
     }
 }
 

@@ -9,8 +9,8 @@ macro_rules! polynomial {
 }
 
 /// The probability that a standard normal lies below `value`.
-pub fn normal_probability(value: f64) -> f64 {
-    0.5 * Real::erfc(-value * core::f64::consts::FRAC_1_SQRT_2)
+pub fn normal_probability<T: Real>(value: T) -> T {
+    T::of(0.5) * (-value * T::of(core::f64::consts::FRAC_1_SQRT_2)).erfc()
 }
 
 /// The value below which a standard normal lies with `probability`, in (0, 1).

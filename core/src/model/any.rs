@@ -113,7 +113,7 @@ macro_rules! families {
     };
 }
 
-// The tags 3 and 4 are those of guided models.
+// The tags 3, 4, 6 and 7 are those of guided models.
 families! {
     /// Traits on a tree or a series. Routes differ in rounding, so the choice is part of it.
     Traits(model: TraitModel, route: Route, data: TraitData<'a, T>) => TraitLikelihood, 0, "traits";

@@ -2,8 +2,8 @@
 
 use rootward_core::Arena;
 use rootward_core::bffg::guided::{
-    Diffusion, Euler, Extent, FnProcess, Guided, GuidedTree, Kernel, Observations, ParametricProcess,
-    Reference, Root, Step, TimeGrid,
+    Diffusion, Euler, Extent, FnProcess, Guided, GuidedTree, Kernel, Layout, Observations, ParametricProcess,
+    Passes, Reference, Root, Step, Tabulated, TimeGrid,
 };
 use rootward_core::bffg::{Evidence, Message, Transition};
 use rootward_core::infer::{
@@ -107,7 +107,7 @@ fn assert_unbiased(family: impl ParametricProcess<f64>, steps: u32, expected: f6
             let mean = ratios.iter().sum::<f64>() / 40_000.0;
             let error =
                 ratios.iter().map(|ratio| (ratio - mean) * (ratio - mean)).sum::<f64>().sqrt() / 40_000.0;
-            assert!((1e-5..0.02).contains(&error), "round {round}: the error is {error}");
+            assert!((1e-6..0.02).contains(&error), "round {round}: the error is {error}");
             assert_close(mean, 1.0, 4.0 * error, round);
             guided.adapt();
         }
@@ -348,5 +348,61 @@ fn a_change_to_a_long_series_dies_out_and_can_be_taken_back() {
         assert_close(guided.log_density(&[]) - before, change, 1e-9, "the change");
         guided.revert(10..12);
         assert_eq!((guided.log_density(&[]), guided.states()), (before, &states[..]));
+    });
+}
+
+/// [`Sine`] with these data, guided on these states.
+struct OnGrid<O>(O, Vec<f64>);
+
+impl<O: Observations<f64, 1> + Copy> ParametricProcess<f64> for OnGrid<O> {
+    fn values(&self) -> usize {
+        0
+    }
+
+    fn layout(&self) -> Layout {
+        Layout::tabulated(self.1.len())
+    }
+
+    fn at(&self, _: &[f64], work: &mut dyn FnMut(&dyn Passes<f64>)) {
+        let tree =
+            GuidedTree { kernel: Euler(Sine(1.0)), root: Root::Known(Vector1::new(0.5)), data: self.0 };
+        work(&Tabulated { tree, states: &self.1, is_homogeneous: true });
+    }
+}
+
+#[test]
+fn a_grid_of_states_gives_the_likelihood_however_coarse_or_short_it_is() {
+    let ((grid, volume), root, noisy) = (line(), [Vector1::new(0.5)], noisy_values());
+    let counted = |node, state: &Vector1<f64>| Counts.log_density(node, state).map_or(1.0, Real::exp);
+    let of_values = quadrature(&Euler(Sine(1.0)), 6, (&grid, volume), noisy_density, &root)[0];
+    let of_counts = quadrature(&Euler(Sine(1.0)), 6, (&grid, volume), counted, &root)[0];
+    for (spacing, count) in [(0.3, 14), (0.8, 3)] {
+        let states = Vec::from_iter((-count..=count).map(|own| spacing * f64::from(own)));
+        assert_unbiased(OnGrid(&noisy[..], states.clone()), 6, of_values);
+        assert_unbiased(OnGrid(Counts, states), 6, of_counts);
+    }
+}
+
+#[test]
+fn rounding_gives_no_weight_to_a_path_that_explodes() {
+    struct Unstable(f64);
+    impl Diffusion<f64, 1> for Unstable {
+        fn drift(&self, _: f64, state: &Vector1<f64>) -> Vector1<f64> {
+            state.map(|x| -self.0 * x * x * x)
+        }
+        fn diffusion(&self, _: f64, _: &Vector1<f64>) -> Matrix1<f64> {
+            Matrix1::new(0.1)
+        }
+    }
+    let (data, root) = (noisy_values(), Root::Known(Vector1::new(1.5)));
+    let family = FnProcess::new(1, |values: &[f64]| GuidedTree {
+        kernel: Euler(Unstable(values[0])),
+        root,
+        data: &data[..],
+    });
+    with_guided(family, Tree::new(&PARENTS, &LENGTHS).unwrap(), 2, |mut guided| {
+        for pull in 5..500 {
+            assert!(guided.log_density(&[f64::from(pull)]) < 0.0, "{pull}");
+        }
     });
 }

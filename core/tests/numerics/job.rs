@@ -102,7 +102,7 @@ pub(crate) fn run_changed(sound: &[u64], times: usize) -> usize {
         words[1] = checksum.0;
         if let Ok(mut job) = Job::<f64>::decode(words.as_bytes()) {
             job.settings = Settings { chains: 1, draws: 5, burn_in: 20, thin: 1, ..job.settings };
-            ran += usize::from(job.run(&mut [0.0; 4000], &mut |_, _| {}).is_ok());
+            ran += usize::from(job.run(&mut [0.0; 6000], &mut |_, _| {}).is_ok());
         }
     }
     ran

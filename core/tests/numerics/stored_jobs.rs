@@ -1,4 +1,4 @@
-//! A job of format 1 for each family, and one with all that format 2 adds, as `rootward sample --save-job` wrote it.
+//! A job of format 1 for each family, and some with all that format 2 adds, as `rootward sample --save-job` wrote it.
 
 use rootward_core::infer::{FnTarget, Posterior, Target, Vectorized};
 use rootward_core::job::{Digest, Job};
@@ -8,7 +8,7 @@ use zerocopy::IntoBytes;
 
 use crate::job::run_changed;
 
-const JOBS: [(&str, &[u8]); 8] = [
+const JOBS: [(&str, &[u8]); 11] = [
     ("traits", include_bytes!("jobs/traits.job")),
     ("spectrum", include_bytes!("jobs/spectrum.job")),
     ("tracks", include_bytes!("jobs/tracks.job")),
@@ -17,6 +17,9 @@ const JOBS: [(&str, &[u8]); 8] = [
     ("formulas", include_bytes!("jobs/formulas.job")),
     ("landmarks", include_bytes!("jobs/landmarks.job")),
     ("mixture", include_bytes!("jobs/mixture.job")),
+    ("counts", include_bytes!("jobs/counts.job")),
+    ("epidemic", include_bytes!("jobs/epidemic.job")),
+    ("wells", include_bytes!("jobs/wells.job")),
 ];
 
 fn aligned(bytes: &[u8]) -> Vec<u64> {

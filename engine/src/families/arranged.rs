@@ -67,10 +67,7 @@ impl<T: Float> Evaluators<'_, T> {
     pub(crate) fn one<'s>(&'s self, storage: &'s mut Vec<T>) -> Result<Evaluator<'s, T>> {
         match self {
             Self::Exact(likelihood) => Ok(T::evaluator(likelihood)),
-            Self::Guided(arranged) => {
-                arranged.make_room(storage)?;
-                Ok(Box::new(arranged.model().likelihood(&mut Arena::new(storage))?))
-            }
+            Self::Guided(arranged) => arranged.evaluator(storage),
         }
     }
 
@@ -123,6 +120,6 @@ impl<T: Float> Evaluators<'_, T> {
 pub(crate) fn no_exact_likelihood() -> Error {
     Error::input(
         "this needs an exact likelihood, and a guided model has only estimates of it",
-        "Use `sample` without <<from_fit>>, or `loglik` without <<reml>>. For a linear model, leave out <<method guided>>.",
+        "Leave out <<from_fit>> and <<reml>>. For a linear model, leave out <<method guided>>.",
     )
 }

@@ -9,11 +9,13 @@ pub(crate) mod conditions;
 mod derived;
 pub(crate) mod diffusions;
 mod family;
+mod formulas;
 pub(crate) mod gaussian;
 mod graph;
 pub(crate) mod guiding;
 pub(crate) mod observed;
 mod problem;
+mod responses;
 mod sequential;
 mod simulated;
 pub(crate) mod tracks;
@@ -29,13 +31,13 @@ pub(crate) use observed::Density;
 pub(crate) use problem::{
     Computed, Confounded, Part, Precision, Problem, Regression, Smoother, Surface, impossible, widen,
 };
-pub(crate) use sequential::{Coordinate, MOST_BEGINNING, RowReader, Sequential};
+pub(crate) use sequential::{Coordinate, Forward, MOST_BEGINNING, RowReader, Sequential};
 pub use simulated::Simulated;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::read::nearest;
-use crate::spec::{Method, Noise, Spec};
+use crate::spec::{self, Align, Method, Noise, Spec, Verb};
 use crate::text::quote;
 
 pub(crate) static FAMILIES: [&dyn Family; 4] =
@@ -61,7 +63,12 @@ pub(crate) fn find(name: &str) -> Result<(&'static dyn Family, &'static Model)> 
 
 /// The problem of the one model that the context names.
 pub(crate) fn pose(setup: Setup<'_>) -> Result<Box<dyn Problem>> {
-    find(setup.context.model_name())?.0.pose(setup)
+    let mut problem = find(setup.context.model_name())?.0.pose(setup)?;
+    if setup.context.pcn.is_some() && !problem.is_guided() && setup.context.verb != Verb::Compare {
+        return Err(Error::input("<<pcn>> is for guided models", "Leave it out, or add <<method guided>>."));
+    }
+    problem.parameters_mut().asked = formulas::read_asked(&setup.context.derive, &*problem)?;
+    Ok(problem)
 }
 
 /// The families of the models that `spec` names, in the order of their registration.
@@ -102,10 +109,12 @@ pub(crate) fn resolve(context: &mut Context<'_>) -> Result<()> {
 /// Refuses a field that only other models than those of `spec` would use.
 fn check_fields(spec: &Spec) -> Result<()> {
     let chosen = spec.model.iter().map(|name| Ok(find(name)?.1)).collect::<Result<Vec<_>>>()?;
-    // These two ask for nothing that a model could lack.
+    // These ask for nothing that a model could lack.
     let (method, noise) =
         (spec.method.filter(|&own| own != Method::Exact), spec.noise.filter(|&own| own != Noise::None));
-    for (field, _) in (Spec { method, noise, ..spec.clone() }).given() {
+    let family = Vec::from_iter(spec.family.iter().copied().filter(|&own| own != spec::Family::Gaussian));
+    let align = spec.align.filter(|&own| own != Align::None);
+    for (field, _) in (Spec { method, noise, family, align, ..spec.clone() }).given() {
         let users = Vec::from_iter(models().filter(|model| model.takes(field)).map(|model| model.name));
         if !users.is_empty() && !chosen.iter().any(|model| model.takes(field)) {
             return Err(Error::input(
@@ -121,6 +130,14 @@ impl dyn Problem {
     /// For the results that only one family has.
     pub(crate) fn downcast<P: Problem>(&self) -> Option<&P> {
         (self as &dyn Any).downcast_ref()
+    }
+
+    /// What the model derives from its parameters, and then what the user has asked for. That may take what the
+    /// data say at the estimate, or at some draws of the posterior. These `points` lie end to end.
+    pub(crate) fn all_derived(&self, points: &[f64]) -> Result<Vec<Derived>> {
+        let mut all = if points.is_empty() { self.derived() } else { self.derived_near(points)? };
+        all.extend(self.parameters().asked.iter().map(|own| formulas::derived(own, points)));
+        Ok(all)
     }
 
     pub(crate) fn diffusion(&self) -> Option<&diffusions::DiffusionProblem> {

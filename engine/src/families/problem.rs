@@ -32,6 +32,22 @@ pub(crate) trait Problem: Computed<f32> + Computed<f64> + Any + Debug + Send + S
     fn is_guided(&self) -> bool {
         false
     }
+    /// Whether its states too can only be drawn so.
+    fn is_latent(&self) -> bool {
+        false
+    }
+    /// For each of the [`Observed::responses`], a new value in every row, given the core's `values` and the `states` of all nodes.
+    fn predict(&self, _values: &[f64], _states: &[f64], _stream: &mut Stream) -> Vec<Vec<f64>> {
+        Vec::new()
+    }
+    /// What to add to each column of states that were drawn at the core's `values`, or nothing.
+    fn state_offsets(&self, _values: &[f64]) -> Vec<f64> {
+        Vec::new()
+    }
+    /// Whether each of those responses has chances, and not a density.
+    fn are_discrete(&self) -> Vec<bool> {
+        Vec::new()
+    }
     /// The names of the traits or axes.
     fn columns(&self) -> &[String];
     /// The states that a character can be in; none for other data.

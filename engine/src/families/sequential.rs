@@ -1,17 +1,26 @@
 //! What a problem on a series gives the online filter.
 
-use rootward_core::model::series::SeriesModel;
+use rootward_core::model::character::CharacterModel;
+use rootward_core::model::gaussian::TraitModel;
 
 use super::Setup;
+use super::guiding::Stepwise;
 use crate::error::Result;
 use crate::spec::Precision;
 
 /// The most readings that a default prior waits for.
 pub(crate) const MOST_BEGINNING: usize = 1000;
 
-/// A problem that has an exact forward filter.
+/// What becomes a [`SeriesModel`](rootward_core::model::series::SeriesModel) in some precision.
+pub(crate) enum Forward<'a> {
+    Traits(TraitModel, bool),
+    Character(CharacterModel),
+    Guided(Stepwise<'a>),
+}
+
+/// A problem that has a forward filter.
 pub(crate) trait Sequential {
-    fn series_model(&self) -> Result<SeriesModel>;
+    fn forward(&self) -> Result<Forward<'_>>;
 
     /// The coordinates of its state.
     fn coordinates(&self) -> Vec<Coordinate>;
@@ -27,7 +36,7 @@ pub(crate) trait Sequential {
 }
 
 /// Given a row of a table, its place among those that are [in order](super::observed::Placed::in_order), and the time since the
-/// first reading: adds all of its reading but the time since the last.
+/// first reading: completes its reading, which has the time since the last.
 pub(crate) type RowReader<'a> = Box<dyn Fn([usize; 2], f64, &mut Vec<f64>) -> Result<()> + 'a>;
 
 /// One coordinate of a state, as users see it.

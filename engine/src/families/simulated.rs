@@ -35,11 +35,7 @@ pub struct Simulated {
 impl Simulated {
     /// With no tree. The `table` is to be read back, so no name in it may repeat.
     pub(super) fn new(problem: &dyn Problem, table: Vec<(String, Column)>) -> Result<Self> {
-        let mut seen = BTreeSet::new();
-        if let Some((name, _)) = table.iter().find(|(name, _)| !seen.insert(name)) {
-            let message = format_args!("the simulated table would have two columns named {}", quote(name));
-            return Err(Error::input(message, "Choose another name with <<columns>>."));
-        }
+        check_names(&table)?;
         let (model, columns, parameters) =
             (problem.name(), problem.columns().into(), problem.parameters().constants().collect());
         Ok(Self { model, columns, parameters, tree: None, table, states: Vec::new(), steps: None })
@@ -60,6 +56,12 @@ impl Simulated {
         Ok(Self { tree: Some(tree), states, ..Self::new(problem, table)? })
     }
 
+    /// The same, in which only the columns that are `shown` have readings, and others are added.
+    pub(super) fn with_responses(mut self, shown: usize, responses: Vec<(String, Column)>) -> Result<Self> {
+        self.table.splice(1 + shown..1 + self.columns.len(), responses);
+        check_names(&self.table).map(|()| self)
+    }
+
     /// The same for numbers, which lie node by node.
     pub(super) fn of_numbers<T: Float>(
         problem: &dyn Problem,
@@ -72,6 +74,14 @@ impl Simulated {
             Column::Numbers(nodes.iter().map(|node| cells[node * problem.columns().len() + column]).collect())
         })
     }
+}
+
+fn check_names(table: &[(String, Column)]) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    table.iter().find(|(name, _)| !seen.insert(name)).map_or(Ok(()), |(name, _)| {
+        let message = format_args!("the simulated table would have two columns named {}", quote(name));
+        Err(Error::input(message, "Choose another name with <<columns>>."))
+    })
 }
 
 /// The core's values at the parameters that are given, if `T` can hold them.

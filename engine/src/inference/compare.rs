@@ -12,11 +12,11 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::tracks::Heterogeneity;
 use crate::families::{self, Density, FAMILIES, Kind, Precision, Problem, Setup, in_precision, pose};
-use crate::inference::fitting::{criteria, fit};
+use crate::inference::fitting::{Fitted, criteria, fit};
 use crate::inference::posterior::{LogEvidence, Posterior};
 use crate::inference::study::Study;
 use crate::spec;
-use crate::text::{self, significant};
+use crate::text::{self, printable, significant};
 
 /// The result of [`compare`](crate::compare).
 #[derive(Debug, Serialize)]
@@ -26,7 +26,7 @@ pub struct Comparison {
     pub ending: Ending,
     /// The names of the traits or axes.
     pub columns: Vec<String>,
-    /// The best by AICc first; or by evidence, if some model is guided and so has no AICc.
+    /// The best by AICc first; or by evidence, if some model has no AICc.
     pub models: Vec<Score>,
 }
 
@@ -39,6 +39,9 @@ pub struct Score {
     pub parameters: usize,
     /// At the maximum.
     pub loglik: f64,
+    /// Its Monte Carlo standard error, if the likelihood is simulated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loglik_error: Option<f64>,
     /// Akaike's criterion.
     pub aic: f64,
     /// The same, corrected for few values.
@@ -68,7 +71,10 @@ pub(super) fn run(context: &Context<'_>) -> Result<Comparison> {
         problem.check_bounded(if problem.is_guided() { Density::Posterior } else { Density::Likelihood })?;
     }
     context.time_limit.divide(entries.len(), 1);
-    let scores = entries.iter().map(|(own, problem)| in_precision!(own, score(&**problem, own)));
+    let scores = entries
+        .iter()
+        .zip(names(&entries))
+        .map(|((own, problem), name)| in_precision!(own, score(&**problem, name, own)));
     let mut rows = scores.collect::<Result<Vec<_>>>()?;
     let rounding =
         100.0 * if context.precision == spec::Precision::F32 { f32::EPSILON.into() } else { f64::EPSILON };
@@ -95,7 +101,7 @@ pub(super) fn run(context: &Context<'_>) -> Result<Comparison> {
         (row.aic_weight, row.aicc_weight, row.probability) =
             (by_aic[index], by_aicc[index], by_evidence[index]);
     }
-    match entries.iter().any(|(_, problem)| problem.is_guided()) {
+    match rows.iter().any(|row| row.aic.is_nan()) {
         true => rows.sort_by(|one, other| {
             other.log_evidence.or_impossible().total_cmp(&one.log_evidence.or_impossible())
         }),
@@ -163,8 +169,18 @@ fn entries<'a>(context: &Context<'a>) -> Result<Vec<Entry<'a>>> {
     let entries = contexts.into_iter().zip(&declared).map(entry).collect::<Result<Vec<_>>>()?;
     let problems: Vec<_> = entries.iter().map(|(_, problem)| problem).collect();
     let mut seen = BTreeSet::new();
-    if let Some(name) = problems.iter().map(|own| own.name()).find(|name| !seen.insert(name.clone())) {
+    if let Some(name) = names(&entries).into_iter().find(|name| !seen.insert(name.clone())) {
         return Err(Error::input(format_args!("the model {name} is named twice"), "Name it once."));
+    }
+    let chances =
+        |own: &dyn Problem| own.are_discrete().into_iter().filter(|&is_discrete| is_discrete).count();
+    if let Some(other) = problems.iter().find(|own| chances(&****own) != chances(&**problems[0])) {
+        let message = format!(
+            "of {} and {}, one gives chances of counts or levels, which cannot be set beside densities",
+            problems[0].name(),
+            other.name()
+        );
+        return Err(Error::input(message, "Compare families of counts, or gaussian with student."));
     }
     match problems.iter().find(|problem| problem.cells() != problems[0].cells()) {
         Some(other) => Err(Error::input(
@@ -179,25 +195,54 @@ fn entries<'a>(context: &Context<'a>) -> Result<Vec<Entry<'a>>> {
     }
 }
 
-fn score<T: Precision>(problem: &dyn Problem, context: &Context<'_>) -> Result<Score> {
-    let (name, is_guided) = (problem.name(), problem.is_guided());
-    let fitted = (!is_guided).then(|| fit(problem, &problem.arranged::<T>()?, false, context)).transpose()?;
+/// That of each model, with the formulas in which diffusions differ.
+fn names(entries: &[Entry<'_>]) -> Vec<String> {
+    let formulas = |spec: &spec::Spec| {
+        [&spec.drift, &spec.diffusion, &spec.observe].map(|all| printable(&all.join(", ")))
+    };
+    let name = |(own, problem): &Entry<'_>| {
+        let differs = |&kind: &usize| {
+            entries
+                .iter()
+                .any(|(other, _)| other.model == own.model && formulas(other)[kind] != formulas(own)[kind])
+        };
+        let parts = Vec::from_iter(
+            (0..3)
+                .filter(differs)
+                .map(|kind| format!("{} {}", ["drift", "diffusion", "observe"][kind], formulas(own)[kind])),
+        );
+        if parts.is_empty() { problem.name() } else { format!("{} ({})", problem.name(), parts.join("; ")) }
+    };
+    entries.iter().map(name).collect()
+}
+
+fn score<T: Precision>(problem: &dyn Problem, name: String, context: &Context<'_>) -> Result<Score> {
+    let is_guided = problem.is_guided();
+    let fitted = match fit::<T>(problem, false, context) {
+        // A posterior can be sound where the likelihood has no maximum.
+        Ok(Fitted { shortfall: Some(_), .. }) | Err(_)
+            if is_guided && !context.no_evidence && problem.parameters().has_free() =>
+        {
+            context.check_cancelled()?;
+            context.note(format_args!(
+                "{name} has no AIC, because its fit has not converged. Run `fit` to see why."
+            ));
+            None
+        }
+        fitted => Some(fitted?),
+    };
     let table = problem.parameters();
     let parameters = (0..table.count()).filter(|&index| table.is_free(index)).count();
     let mut priors = Vec::new();
-    let mut loglik = fitted.as_ref().map_or(f64::NAN, |fitted| fitted.loglik);
+    let loglik = fitted.as_ref().map_or(f64::NAN, |fitted| fitted.loglik);
     let mut evidence = LogEvidence { value: f64::NAN, error: f64::NAN, converged: true };
-    if parameters == 0 && is_guided {
-        let (estimate, _) = problem.estimate(&table.points::<T>(None, "")?, context.seed)?;
-        loglik = estimate.value;
-        evidence = LogEvidence { value: loglik, error: estimate.error, converged: estimate.is_reliable() };
-    } else if parameters == 0 {
-        (evidence.value, evidence.error) = (loglik, 0.0);
-    } else if context.no_evidence && is_guided {
-        return Err(Error::input(
-            format_args!("{name} is guided, so it has an evidence but no AIC"),
-            "Leave out <<no_evidence>>.",
-        ));
+    let loglik_error = fitted.as_ref().and_then(|fitted| fitted.error);
+    if parameters == 0 {
+        evidence = LogEvidence {
+            value: loglik,
+            error: loglik_error.unwrap_or(0.0),
+            converged: fitted.as_ref().is_some_and(|own| own.shortfall.is_none()),
+        };
     } else if !context.no_evidence {
         let posterior = Posterior::<T>::new(problem, context)?;
         priors.clone_from(&posterior.space.priors);
@@ -218,6 +263,7 @@ fn score<T: Precision>(problem: &dyn Problem, context: &Context<'_>) -> Result<S
         model: name,
         parameters,
         loglik: loglik + shift,
+        loglik_error,
         aic,
         aicc,
         log_evidence: evidence.value + shift,

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::families::conditions::{Condition, Conditions};
 use crate::families::tracks::{Motionless, TrackProblem};
-use crate::families::{Computed, Precision, Problem};
+use crate::families::{Precision, Problem};
 use crate::inference::fitting::{Estimate, fit};
 use crate::parameters::Requests;
 use crate::read::Track;
@@ -76,7 +76,7 @@ pub(super) fn run<T: Precision>(context: &Context<'_>) -> Result<EachTrack> {
             if problem.cells() <= free {
                 return Err(Error::input("too short", ""));
             }
-            fit::<T>(&problem, &problem.arrangement()?, !context.no_intervals, context)
+            fit::<T>(&problem, !context.no_intervals, context)
         });
         progress.advance(1, None)?;
         let motionless = fitted.is_err() && (0..track.axes()).any(|axis| track.is_still_on(axis));

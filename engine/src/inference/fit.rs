@@ -10,8 +10,9 @@ use super::fitting::{Estimate, Fitted, criteria, fit};
 use super::study::Study;
 use crate::context::Context;
 use crate::error::Result;
+use crate::families::guiding::Grid;
 use crate::families::tracks::Findings;
-use crate::families::{Precision, Problem, in_precision, units};
+use crate::families::{Problem, in_precision, units};
 use crate::spec::Verb;
 use crate::text::{self, Named, Tabulated, significant, to_precision_of, write_list};
 
@@ -39,6 +40,12 @@ pub struct Fit {
     pub reml: bool,
     /// At the maximum.
     pub loglik: f64,
+    /// Its Monte Carlo standard error, if the likelihood is simulated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<f64>,
+    /// The Euler steps of a diffusion.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Grid>,
     /// Akaike's criterion.
     pub aic: f64,
     /// The same, corrected for few values.
@@ -61,20 +68,25 @@ pub(super) fn run(context: &Context<'_>) -> Result<Fit> {
     Fit::of(problem.into(), context)
 }
 
-fn fit_in<T: Precision>(problem: &dyn Problem, context: &Context<'_>) -> Result<Fitted> {
-    fit(problem, &problem.arranged::<T>()?, !context.no_intervals, context)
-}
-
 impl Fit {
     pub(crate) fn of(problem: Arc<dyn Problem>, context: &Context<'_>) -> Result<Self> {
         if context.verb == Verb::Fit && !context.prior.is_empty() {
-            context.note("A fit uses no priors. A parameter that has one is free, within its own bounds.");
+            context.note(match problem.diffusion() {
+                Some(_) => {
+                    "A fit uses priors only for where it starts, and for the range of a formula's parameters."
+                }
+                None => "A fit uses no priors. A parameter that has one is free, within its own bounds.",
+            });
         }
-        let Fitted { loglik, shortfall, parameters, derived, values } =
-            in_precision!(context, fit_in(&*problem, context))?;
+        let Fitted { loglik, error, steps, shortfall, parameters, derived, values } =
+            in_precision!(context, fit(&*problem, !context.no_intervals, context))?;
         let digest = digest_of(parameters.0.iter().flat_map(|(_, own)| own.numbers()).chain([loglik]));
         let (aic, aicc) = criteria(loglik, parameters.0.len(), problem.cells());
-        let method = if context.reml { "REML" } else { "Maximum likelihood" };
+        let method = match error {
+            _ if context.reml => "REML",
+            Some(_) => "Simulated maximum likelihood",
+            None => "Maximum likelihood",
+        };
         Ok(Self {
             heading: format!("{method} fit of {}", problem.title()),
             model: problem.name(),
@@ -83,6 +95,8 @@ impl Fit {
             reml: context.reml,
             ending: Ending::new(digest, shortfall, context),
             loglik,
+            error,
+            steps,
             aic,
             aicc,
             parameters,
@@ -137,7 +151,12 @@ impl fmt::Display for Fit {
             writeln!(f, "An open end is the parameter's bound: the data rule out nothing on that side.\n")?;
         }
         write_list(f, "Fixed", self.fixed.assignments())?;
-        writeln!(f, "Loglik  {:.4}\nAIC     {:.4}\nAICc    {:.4}", self.loglik, self.aic, self.aicc)?;
+        write_list(f, "Steps", self.steps.map(|grid| grid.to_string()))?;
+        let (Self { loglik, aic, aicc, .. }, digits) = (self, if self.error.is_some() { 2 } else { 4 });
+        let error = self
+            .error
+            .map_or(String::new(), |own| format!(", with a Monte Carlo error of {}", significant(own, 1)));
+        writeln!(f, "Loglik  {loglik:.digits$}{error}\nAIC     {aic:.digits$}\nAICc    {aicc:.digits$}")?;
         self.findings.as_ref().map_or(Ok(()), |findings| write!(f, "{findings}"))
     }
 }

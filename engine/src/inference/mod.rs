@@ -138,14 +138,6 @@ pub(crate) fn resolve<'a>(
             "For a tree or for tracks, use `sample` or `states`.",
         ));
     }
-    if verb == Verb::Filter
-        && spec.model.iter().any(|name| families::find(name).is_ok_and(|(_, model)| model.takes("steps")))
-    {
-        return Err(Error::input(
-            "`filter` needs an exact filter, and a diffusion has none",
-            "Use `sample` or `states`.",
-        ));
-    }
     spec.check(verb, &Vec::from_iter(data.inputs().map(|(field, _)| field)))?;
     let mut context = Context::new(verb, spec.clone(), data, observer);
     if matches!(verb, Verb::Sample | Verb::States | Verb::Compare) && spec.draws.is_none() {

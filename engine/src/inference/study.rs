@@ -99,7 +99,7 @@ impl<'a> Study<'a> {
 }
 
 fn check(placed: &Placed, roles: &Roles, context: &Context<'_>) -> Result<()> {
-    placed.check_leftover_rows(&roles.traits, context.is_series())?;
+    placed.check_leftover_rows(&roles.modelled(), context.is_series())?;
     // A character whose states are declared has no others.
     if context.states.is_empty() { roles.check_codes(&placed.table) } else { Ok(()) }
 }

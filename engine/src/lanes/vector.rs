@@ -158,10 +158,9 @@ impl<S: Detected> Lanes for Vector<S> {
     }
     #[inline(always)]
     fn from_exponent(total: Self::Exponent) -> Self {
-        Self::from_fn(
-            #[inline(always)]
-            |lane| total[lane] as i64 as f64,
-        )
+        // In the last bits of a number that large, a whole number counts in ones. AVX2 has no conversion.
+        const LARGE: f64 = 6_755_399_441_055_744.0;
+        Self((total + LARGE.to_bits()).bitcast()) - Self::splat(LARGE)
     }
     #[inline(always)]
     fn power_of_two(self) -> Self {

@@ -109,6 +109,18 @@ impl ParameterTable {
         sizes
     }
 
+    /// The same table, in which each parameter of a formula has the range of its prior, and a size that suits these `values`
+    /// and the `spreads` about them.
+    pub(crate) fn near(&self, values: &[f64], spreads: &[f64]) -> Self {
+        let mut table = self.clone();
+        for (element, (value, spread)) in table.elements.iter_mut().zip(values.iter().zip(spreads)) {
+            if let (Quantity::Unknown, Setting::Prior(named)) = (element.quantity, &element.setting) {
+                (element.bounds, element.size) = (named.prior.support(), value.abs() + spread);
+            }
+        }
+        table
+    }
+
     /// The same table, in which no prior narrows a bound.
     pub(crate) fn without_priors(&self) -> Self {
         let mut table = Self { matrix_priors: Default::default(), ..self.clone() };

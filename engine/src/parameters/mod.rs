@@ -17,4 +17,4 @@ pub(crate) use priors::JUMP_PRIOR_MEAN;
 pub(crate) use rates::state_labels;
 pub(crate) use space::Space;
 pub(crate) use syntax::Requests;
-pub(crate) use table::ParameterTable;
+pub(crate) use table::{Asked, ParameterTable};

@@ -26,6 +26,12 @@ impl ParameterTable {
         }
         let (declarations, labels) = declared.into_iter().map(|own| (own.declaration, own.labels)).unzip();
         let names = Names { declarations, labels, columns: columns.to_vec() };
-        Some(Self { names, elements, matrix_priors: Default::default() })
+        Some(Self {
+            names,
+            elements,
+            matrix_priors: Default::default(),
+            asked: Vec::new(),
+            unused: Vec::new(),
+        })
     }
 }

@@ -4,7 +4,7 @@ use rootward_core::infer::Scale;
 use rootward_core::model::Shape;
 
 use crate::error::{Error, Result};
-use crate::text::quote;
+use crate::text::{quote, significant};
 
 /// The priors that are for a whole matrix.
 pub(super) const MATRIX_FAMILIES: [&str; 2] = ["lkj", "inv_wishart"];
@@ -127,6 +127,14 @@ impl Requests {
         }
     }
 
+    /// Gives the square root of the parameter `name` a half-normal prior of this `width`, unless something is said of it.
+    pub(crate) fn default_half_normal(&mut self, name: &str, width: f64) {
+        if !self.mentions(name) {
+            let text = format!("sqrt({name})=half_normal({})", significant(width, 4));
+            self.0.extend(Self::parse(&[], &[text]).expect("it is well formed").0);
+        }
+    }
+
     /// The same, and each of `names` tied in all `conditions` to its value in the first.
     pub(crate) fn with_ties(&self, names: &[String], conditions: &[&str]) -> Result<Self> {
         if !names.is_empty() && conditions.len() < 2 {
@@ -154,6 +162,17 @@ impl Requests {
 
     pub(crate) fn mentions(&self, name: &str) -> bool {
         self.0.iter().flat_map(Request::names).any(|own| own == name)
+    }
+
+    /// The same for its element of this `column`, which has this `label`.
+    pub(crate) fn mentions_element(&self, name: &str, column: usize, label: &str) -> bool {
+        let is_meant = |own: &Reference| {
+            own.name == name
+                && own.indices.first().is_none_or(|index| index == label || index.parse() == Ok(column + 1))
+        };
+        self.0.iter().any(|own| {
+            is_meant(&own.target) || matches!(&own.assignment, Assignment::Tie(source) if is_meant(source))
+        })
     }
 
     /// Whether the whole of the parameter `name` is given a value.

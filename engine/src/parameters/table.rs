@@ -1,6 +1,7 @@
 //! What is settled about each number of a model.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rootward_core::infer::Scale;
 use rootward_core::model::{Declaration, Quantity, Shape, Span};
@@ -9,6 +10,21 @@ use super::lookup::{Cell, Declared, Found, Names, cells};
 use super::priors::{MatrixPrior, NamedPrior};
 use super::syntax::{Assignment, MATRIX_FAMILIES, Reference, Request, Requests, WrittenPrior};
 use crate::error::{Error, Result};
+
+/// A function of the core's values that the user has named.
+#[derive(Clone)]
+pub(crate) struct Asked {
+    pub(crate) name: String,
+    pub(crate) value: Arc<OfValues>,
+}
+
+type OfValues = dyn Fn(&[f64]) -> f64 + Send + Sync;
+
+impl std::fmt::Debug for Asked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}
 
 const KEEP_ONE: &str = "Leave one of the two out.";
 
@@ -52,6 +68,10 @@ pub(crate) struct ParameterTable {
     pub(super) elements: Vec<Element>,
     /// Those that the user chose, by the index at which their matrix starts.
     pub(super) matrix_priors: BTreeMap<usize, MatrixPrior>,
+    /// The formulas of them that results are to show.
+    pub(crate) asked: Vec<Asked>,
+    /// Those that stand in the values but mean nothing, which results leave out.
+    pub(super) unused: Vec<usize>,
 }
 
 impl Element {
@@ -88,7 +108,8 @@ impl ParameterTable {
         let elements = all.into_iter().map(|(declared, cell)| open_element(declared, cell)).collect();
         let (declarations, labels) = declared.into_iter().map(|own| (own.declaration, own.labels)).unzip();
         let names = Names { declarations, labels, columns: columns.to_vec() };
-        let mut table = Self { names, elements, matrix_priors: BTreeMap::new() };
+        let mut table =
+            Self { names, elements, matrix_priors: BTreeMap::new(), asked: Vec::new(), unused: Vec::new() };
         for request in &requests.0 {
             let distributed = table.names.distribute(request)?;
             for (place, (found, request)) in distributed.iter().enumerate() {
@@ -121,6 +142,18 @@ impl ParameterTable {
         }
     }
 
+    /// Takes the element at `index` out of the model, which does not read it.
+    pub(crate) fn leave_unused(&mut self, index: usize) {
+        self.elements[index].setting = Setting::Fixed(self.elements[index].origin);
+        self.unused.push(index);
+    }
+
+    /// Keeps the element at `index` between these `bounds`, and refuses a value beyond them.
+    pub(crate) fn restrict(&mut self, index: usize, bounds: (f64, f64)) -> Result<()> {
+        self.elements[index].bounds = bounds;
+        self.check_constants()
+    }
+
     /// Keeps the element at `index` above the earlier one at `source`, if both are free.
     pub(crate) fn keep_above(&mut self, index: usize, source: usize) {
         self.elements[index].above = self.elements[source].is_free().then_some(source);
@@ -133,7 +166,12 @@ impl ParameterTable {
 
     /// The indices of all elements, in the order in which results list them.
     pub(crate) fn listed(&self) -> impl Iterator<Item = usize> {
-        self.names.declarations.iter().flat_map(cells).map(|cell| cell.index)
+        self.names
+            .declarations
+            .iter()
+            .flat_map(cells)
+            .map(|cell| cell.index)
+            .filter(|index| !self.unused.contains(index))
     }
 
     /// Applies `request` to `found`, which has this place among so many that it is about.

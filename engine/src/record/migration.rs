@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::spec::{FIELDS, Rates, Spec, Verb};
+use crate::spec::{Align, FIELDS, Family, Rates, Spec, Verb};
 
 /// The options of format 1 that take no value, and those that say nothing of the result.
 const SWITCHES: &str = "drop-unmatched stationary-root velocity offset per-axis levels-off no-intervals reml each-track \
@@ -92,6 +92,19 @@ fn with_places(text: &str) -> String {
         }
         None => format!("{done}q[{part}"),
     })
+}
+
+/// Before revision 5, data of 0 and 1 were normal, and landmarks were taken as they lay.
+pub(super) fn take_data_as_they_are(revision: u32, verb: Verb, spec: &mut Spec) {
+    let takes = |name: &str| {
+        revision < 5 && FIELDS.iter().any(|field| field.name == name && field.verbs.contains(&verb))
+    };
+    if takes("family") && spec.exposure.is_none() {
+        spec.family = vec![Family::Gaussian];
+    }
+    if takes("align") && spec.model.iter().any(|name| name == "kunita") {
+        spec.align = Some(Align::None);
+    }
 }
 
 /// What has been corrected since `revision` in results of this kind.

@@ -148,7 +148,8 @@ impl Record {
         }
         let value = if value["format"] == 1 { migration::from_format_1(value) } else { Some(value) };
         let value = value.ok_or_else(|| damaged(&"it holds no command that can be read"))?;
-        let record: Self = serde_json::from_value(value).map_err(|error| damaged(&error))?;
+        let mut record: Self = serde_json::from_value(value).map_err(|error| damaged(&error))?;
+        migration::take_data_as_they_are(record.revision, record.verb, &mut record.spec);
         // These files are read and removed, and the folder may have come from anyone.
         if let Some(name) = record.own_files().find(|name| !Folder::is_inner(name)) {
             return Err(damaged(&format_args!("{name} lies outside its folder")));

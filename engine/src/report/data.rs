@@ -99,7 +99,13 @@ impl States<'_> {
             if !is_character {
                 band.extend(curve(2).into_iter().chain(curve(3).into_iter().rev()));
             }
-            if let Some(observed) = self.page.problem.observed() {
+            // A response is on another scale than its state.
+            if let Some(observed) = self
+                .page
+                .problem
+                .observed()
+                .filter(|own| own.responses.iter().all(|other| other.label != name))
+            {
                 let (nodes, values) = (&observed.nodes, &observed.values[column]);
                 let point = |row: usize| [times[nodes[row] as usize], values[row] - effect(row, column)];
                 data.extend(thinned(nodes.len(), MOST_TIMES).map(point));
@@ -108,9 +114,11 @@ impl States<'_> {
             let mut plot = Plot::new(name, Axis::linear("time", times.iter().copied()), Some(y), WIDE);
             plot.area(band, &colour(0, 1), 0.25);
             plot.lines([curve(0)], &colour(0, 1), 1.5, 1.0);
-            plot.dots(data, INK, 3.0, 0.8);
             if !is_character {
                 plot.key(&colour(0, 1), "mean, 95% interval");
+            }
+            if data.iter().any(|point| !point[1].is_nan()) {
+                plot.dots(data, INK, 3.0, 0.8);
                 plot.key(INK, if self.hidden.is_regression { "data less the predictors" } else { "data" });
             }
             plot.svg()
@@ -118,7 +126,7 @@ impl States<'_> {
         let what = if is_character {
             "The probability of each state."
         } else {
-            "The mean state with its 95% interval, and the data as dots."
+            "The mean state with its 95% interval, and any direct readings of it as dots."
         };
         let all = times.len();
         let cut = sentence_if(all > MOST_TIMES, format_args!("It shows {MOST_TIMES} of the {all} times."));

@@ -31,6 +31,10 @@ pub(super) fn galleries(page: &Page<'_>) -> Vec<Gallery> {
         traces.sort_by(|(_, one), (_, other)| one.summary.ess_bulk.total_cmp(&other.summary.ess_bulk));
         traces.truncate(MOST_TRACES);
     }
+    traces.extend(inference.log_likelihood.iter().map(|own| (all, own)));
+    if page.problem.is_guided() && inference.log_likelihood.is_some() {
+        caption += " Here loglik is that of the auxiliary process plus the log weight of the drawn path.";
+    }
     let plots = traces.into_iter().flat_map(|(place, own)| {
         let marginal = histogram(own, page.marks.get(&own.name).copied(), page.truth(&own.name));
         [(stem("trace", place, &own.name), trace(own)), (stem("histogram", place, &own.name), marginal)]

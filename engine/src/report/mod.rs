@@ -7,6 +7,7 @@ mod data;
 mod draws;
 mod on_tree;
 mod plot;
+mod predicted;
 mod tracks;
 mod tree;
 mod words;
@@ -99,7 +100,8 @@ pub(crate) fn write(
     let pictured;
     if let Outcome::Fit(fit) = outcome {
         // Data that a model matches exactly leave no states to smooth.
-        pictured = in_precision!(context, HiddenStates::pictured(problem, &fit.values)).ok().flatten();
+        pictured =
+            in_precision!(context, HiddenStates::pictured(problem, &fit.values, fit.steps)).ok().flatten();
         (page.heading, page.hidden, page.points, page.findings) =
             (fit.heading.clone(), pictured.as_ref(), &fit.values, fit.findings.as_ref());
         page.effort = format!("log-likelihood {:.4}, AIC {:.4}, AICc {:.4}", fit.loglik, fit.aic, fit.aicc);
@@ -128,7 +130,7 @@ impl Page<'_> {
     }
 
     fn write(&self, folder: &Folder) -> Result<()> {
-        let kinds = [draws::galleries, data::galleries, tracks::galleries];
+        let kinds = [draws::galleries, predicted::galleries, data::galleries, tracks::galleries];
         let galleries: Vec<Gallery> = kinds.into_iter().flat_map(|of_page| of_page(self)).collect();
         for (stem, plot) in galleries.iter().flat_map(|gallery| &gallery.plots) {
             folder.write(&format!("{PLOTS}/{stem}.svg"), |out| writeln!(out, "{}", plot.0))?;

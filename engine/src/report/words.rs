@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::Page;
 use crate::families::models;
+use crate::spec::Family;
 use crate::text::printable;
 
 const MOST_LISTED: usize = 40;
@@ -19,7 +20,8 @@ pub(super) fn model(page: &Page<'_>) -> Markup {
         p {
             @for model in models().filter(|model| model.name == spec.model[0]) { (model.description) }
             @for (_, sentence) in additions.filter(|_| spec.drift.is_empty()) { " " (sentence) }
-            @if problem.observed().is_some_and(|observed| !observed.errors.is_empty()) { " Each value has a known standard error." }
+            @for family in spec.family.iter().filter_map(|&own| observation(own)) { " " (family) }
+            @if !spec.se.is_empty() { " Each value has a known standard error." }
             @if let Some(trees) = page.inference.map(|own| own.trees).filter(|&trees| trees > 1) {
                 " Each of " (trees) " trees was sampled alone, and all weigh the same. The one drawn has the most credible clades."
             }
@@ -28,6 +30,7 @@ pub(super) fn model(page: &Page<'_>) -> Markup {
         @for (column, (drift, diffusion)) in problem.columns().iter().zip(spec.drift.iter().zip(&spec.diffusion)) {
             pre { (printable(&format!("d{column} = ({drift}) dt + ({diffusion}) dW"))) }
         }
+        @for text in spec.observe.iter().chain(&spec.bounds).chain(&spec.derive) { pre { (printable(text)) } }
         @if !priors.is_empty() {
             p { "The priors, each cut to its parameter's range:" }
             ul {
@@ -39,6 +42,21 @@ pub(super) fn model(page: &Page<'_>) -> Markup {
             p { "Fixed: " (printable(&fixed[..fixed.len().min(MOST_LISTED)].join(", "))) @if fixed.len() > MOST_LISTED { " and more" } "." }
         }
     }
+}
+
+fn observation(family: Family) -> Option<&'static str> {
+    Some(match family {
+        Family::Gaussian => return None,
+        Family::Bernoulli | Family::Binomial => "The result is the logit of the chance of a success.",
+        Family::Poisson => "The result is the logarithm of the mean of a Poisson count.",
+        Family::NegativeBinomial => {
+            "The result is the logarithm of the mean μ of a count, whose variance is μ + μ²/shape."
+        }
+        Family::Student => {
+            "The data are the result plus scale times Student's t, with df degrees of freedom."
+        }
+        Family::Threshold => "The level says between which of 0 and the cuts the result lies.",
+    })
 }
 
 /// What a parameter that several models can have adds to them.

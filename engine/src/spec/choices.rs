@@ -6,13 +6,13 @@ macro_rules! choices {
     ($(#[doc = $doc:literal] $name:ident: $($value:ident),*;)*) => {$(
         #[doc = $doc]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-        #[serde(rename_all = "lowercase")]
+        #[serde(rename_all = "kebab-case")]
         #[expect(missing_docs, reason = "the field that takes it describes its values")]
         pub enum $name { #[default] $($value),* }
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(&format!("{self:?}").to_lowercase())
+                self.serialize(f)
             }
         }
     )*};
@@ -29,6 +29,10 @@ choices! {
     Rates: Equal, Symmetric, All;
     /// How the pull of one landmark on another falls with distance.
     Kernel: Gaussian, Matern32, Matern52;
+    /// How data depend on a linear process.
+    Family: Gaussian, Bernoulli, Binomial, Poisson, NegativeBinomial, Student, Threshold;
+    /// What is taken out of landmarks.
+    Align: None, Procrustes;
     /// How the likelihood is had.
     Method: Exact, Guided;
     /// A kernel that tunes itself.

@@ -7,7 +7,7 @@ mod rules;
 
 use std::ops::RangeInclusive;
 
-pub use choices::{Cov, Kernel, Method, Noise, Precision, Rates, Sampler, Verb, Walk};
+pub use choices::{Align, Cov, Family, Kernel, Method, Noise, Precision, Rates, Sampler, Verb, Walk};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,7 +37,6 @@ pub struct Field {
 
 const READING: &[Verb] = &[Inspect, Loglik, Fit, Sample, States, Compare];
 const MODELLING: &[Verb] = &[Simulate, Loglik, Fit, Sample, States, Compare];
-const GUIDING: &[Verb] = &[Simulate, Loglik, Sample, States, Compare];
 const SAMPLING: &[Verb] = &[Sample, States, Compare];
 const ALL: &[Verb] = &[Inspect, Simulate, Loglik, Fit, Sample, States, Compare];
 // `filter` takes only the fields that have a meaning for a series.
@@ -139,28 +138,42 @@ spec! {
         noise: Option<Noise>, "none|isotropic|diagonal|full", MODELLING_AND_FILTER;
         /// For mk: one rate (the default), one for each pair of states, or one for each direction. `compare` takes several, and by default all
         rates: Vec<Rates>, "equal|symmetric|all,..", MODELLING_AND_FILTER;
-        /// For mk: every state, also those that no row has
+        /// How data depend on a linear process; gaussian by default. `compare` takes several
+        family: Vec<Family>, "gaussian|bernoulli|binomial|poisson|negative-binomial|student|threshold,..", MODELLING_AND_FILTER;
+        /// For binomial data: the column with the number of trials, or that number
+        trials: Option<String>, "COLUMN", MODELLING_AND_FILTER;
+        /// For mk: every state, also those that no row has. For binary and threshold data: the levels, from the lowest
         states: Vec<String>, "A,B", MODELLING_AND_FILTER;
         /// Give a parameter a value, or tie it to another: `sigma2=0.5`, `root=[0,1]`, `noise[2]=noise[1]`
         fix: Vec<String>, "NAME=VALUE", MODELLING_AND_FILTER;
         /// Give a parameter a prior: `sigma2=inv_gamma(3,2)`, `sqrt(noise)=half_cauchy(1)`, `sigma2=lkj(2)`
         prior: Vec<String>, "NAME=PRIOR", &[Loglik, Fit, Sample, States, Compare, Filter];
+        /// Also report a formula of the parameters, as in `R0=b/g`; may be repeated
+        derive: Vec<String>, "NAME=EXPR", &[Fit, Sample, States];
         /// The precision of all arithmetic; f64 by default
         precision: Precision, "f64|f32", MODELLING_AND_FILTER;
     }
     "Diffusions and shapes" {
-        /// For sde, once for each column: its drift, as in `-k*sin(x)`. Columns are the state, t is time, and other names are parameters
-        drift: Vec<String>, "EXPR", GUIDING;
-        /// For sde, once for each column: the coefficient of its dW
-        diffusion: Vec<String>, "EXPR", GUIDING;
+        /// For sde, once for each coordinate: its drift, as in `-k*sin(x)`. Columns are the state or known inputs, t is time, and other names are parameters
+        drift: Vec<String>, "EXPR", MODELLING_AND_FILTER;
+        /// For sde, once for each coordinate: the coefficient of its dW, or as `[a,b]` those of Wiener processes that all share
+        diffusion: Vec<String>, "EXPR", MODELLING_AND_FILTER;
+        /// For sde: coordinates that have no column. They come after the columns
+        hidden: Vec<String>, "A,B", MODELLING_AND_FILTER;
+        /// For sde: how a column depends on the state, as in `ill=poisson(I)`; may be repeated
+        observe: Vec<String>, "COLUMN=LAW", MODELLING_AND_FILTER;
+        /// For sde: what happens at the ends of a coordinate's range, as in `p=absorb(0,1)` or `r=reflect(0,inf)`; may be repeated
+        bounds: Vec<String>, "NAME=RULE", MODELLING_AND_FILTER;
         /// For kunita: how the pull of one landmark on another falls with distance; gaussian by default. `compare` takes several
-        kernel: Vec<Kernel>, "gaussian|matern32|matern52,..", GUIDING;
+        kernel: Vec<Kernel>, "gaussian|matern32|matern52,..", MODELLING;
         /// For kunita: the coordinates of a landmark, which are then neighbouring columns. By default their names show it
-        axes: Option<u8>, "N", GUIDING, in 2.0..=3.0;
+        axes: Option<u8>, "N", MODELLING, in 2.0..=3.0;
+        /// For kunita: whether to take shifts, turns and size out of the landmarks first
+        align: Option<Align>, "procrustes|none", &[Loglik, Fit, Sample, States, Compare];
         /// Cut each edge into this many equal Euler steps. By default there are enough to make their error small
-        steps: Option<u32>, "N", GUIDING, in 1.0..=MAX;
+        steps: Option<u32>, "N", MODELLING_AND_FILTER, in 1.0..=MAX;
         /// Cut each edge into equal Euler steps of at most this length instead
-        max_step: Option<f64>, "X", GUIDING, in POSITIVE;
+        max_step: Option<f64>, "X", MODELLING_AND_FILTER, in POSITIVE;
         /// How the likelihood is had: by filtering alone, where that is possible, or by forward guiding
         method: Option<Method>, "exact|guided", MODELLING;
     }
@@ -204,7 +217,7 @@ spec! {
     }
     "Run" {
         /// The seed of the random numbers; 1 by default
-        seed: u64 = 1, "N", &[Simulate, Loglik, Sample, States, Compare, Filter];
+        seed: u64 = 1, "N", MODELLING_AND_FILTER;
         /// The number of chains; 4 by default
         chains: u32 = 4, "N", SAMPLING, in 1.0..=1024.0;
         /// Sample until every parameter has this bulk ESS, 1000 by default, and an R-hat of at most 1.01
@@ -223,6 +236,8 @@ spec! {
         walk: Option<Walk>, "joint|single", SAMPLING;
         /// The walk's step for a parameter, on its sampling scale (the logarithm, for a variance): `sigma2=0.2`
         step: Vec<String>, "NAME=SD", SAMPLING, needs &["walk"];
+        /// For a guided model: the correlation of every move of its innovations. By default warm-up tunes it
+        pcn: Option<f64>, "RHO", SAMPLING, in 0.0..=0.9999;
         /// Start from the maximum of the likelihood, with the spread and a walk's steps from its profile intervals
         from_fit: bool, "", SAMPLING;
         /// Forget slowly, for parameters that drift: know of them about what the last N readings tell

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::inference::analysis::Inference;
+use crate::inference::analysis::{Inference, Trace};
 use crate::inference::{Each, Outcome, states};
 use crate::record::Record;
 use crate::report;
@@ -13,7 +13,8 @@ use crate::text::{Named, Streamed, distinct, printable};
 use crate::write::{Folder, write_json, write_results};
 
 pub(super) const SUMMARY: &str = "summary.json";
-const FILES: [&str; 6] = ["draws.csv", "draws.json", "chains", SUMMARY, report::PAGE, report::PLOTS];
+const FILES: [&str; 7] =
+    ["draws.csv", "draws.json", "chains", "loglik.csv", SUMMARY, report::PAGE, report::PLOTS];
 
 /// What `verb` may write into its folder.
 pub(super) fn files(verb: Verb) -> Vec<&'static str> {
@@ -60,6 +61,15 @@ fn write_draws(folder: &Folder, inference: &Inference) -> Result<()> {
     let rows = (0..chains)
         .flat_map(|chain| (0..length).map(move |number| (chain + 1, number + 1, draw(chain, number))));
     folder.write(FILES[0], |out| write_results(out, &["chain", "draw"], &names, rows))?;
+
+    if let Some(Trace { name, chains, .. }) = &inference.log_likelihood {
+        let rows = (1..)
+            .zip(chains)
+            .flat_map(|(chain, all)| (1..).zip(all).map(move |(draw, &own)| (chain, draw, own)));
+        folder.write(FILES[3], |out| {
+            write_results(out, &["chain", "draw"], std::slice::from_ref(name), rows)
+        })?;
+    }
 
     let posterior: Named<_> = names.iter().zip(traces.iter().map(|trace| &trace.chains)).collect();
     let document = Named::from_iter([("posterior", posterior)]);

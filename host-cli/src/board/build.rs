@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rootward_core::job::{FilterJob, Job, Moves};
 use rootward_core::model::Model;
 use rootward_core::model::gaussian::{Route, TraitModel};
-use rootward_core::model::guided::{Dynamics, GuidedModel, Process};
+use rootward_core::model::guided::{Dynamics, GuidedModel, Process, Response};
 use rootward_core::model::series::SeriesModel;
 
 use super::tools::{CARGO, FLIP_LINK, RUSTC};
@@ -24,14 +24,14 @@ const OTHER_STATIC_BYTES: usize = 1024 + 128;
 /// bounds are about 1 KiB above the deepest stacks that were measured, on the Cortex-M0 and the Cortex-M4F.
 const BASE_STACK_BYTES: usize = 5632;
 const BASE_STACK_NUMBERS: usize = 384;
-/// The bytes for a filter, which has no random streams.
+/// The bytes for an exact filter, which has no random streams.
 const FILTER_STACK_BYTES: usize = 2304;
 /// The bytes that it grows by in an image of all models, whose functions are merged into larger frames.
 const ALL_MODELS_STACK_BYTES: usize = 2048;
 /// The matrices that the matrix filter keeps on the stack. Guiding keeps as many more, and a gradient twice as many.
 const STACK_MATRICES: usize = 24;
 /// The numbers that these features keep there.
-const STACK_NUMBERS: [(&str, usize); 4] = [("nuts", 768), ("sde", 768), ("guided", 384), ("tracks", 384)];
+const STACK_NUMBERS: [(&str, usize); 4] = [("nuts", 768), ("sde", 1152), ("guided", 1104), ("tracks", 384)];
 const DIMENSIONS: [(&str, usize); 3] = [("dim-2", 2), ("dim-4", 4), ("dim-8", 8)];
 
 /// What goes into an image.
@@ -101,54 +101,38 @@ impl Build {
                 let columns = if model.is_correlated() { model.columns } else { 1 };
                 (trait_features(&model).chain(contrasts).collect(), columns)
             }
-            Model::Guided(GuidedModel { process: Process::Linear(model), .. }) => {
-                (trait_features(&model).chain(["guided"]).collect(), model.columns)
-            }
-            Model::Guided(GuidedModel { process: Process::Nonlinear(model, _), .. }) => {
-                let family = if model.dynamics == Dynamics::Formulas { "sde" } else { "kunita" };
-                (vec![family], model.columns / u16::from(model.axes))
-            }
+            Model::Guided(model) => guided_features(&model),
             Model::Tracks(..) => (vec!["tracks"], 1),
             Model::Character(..) => (vec!["mk"], 1),
             Model::Spectrum(..) => (vec!["spectrum"], 1),
         };
-        let columns = usize::from(columns);
-        let dimension = match columns {
-            _ if features.contains(&"kunita") => {
-                features.extend((columns > 8).then_some("landmarks-32"));
-                usize::next_multiple_of(columns, 8)
-            }
-            0 | 1 => 0,
-            _ => {
-                let (feature, dimension) = matrix_filter(columns);
-                features.push(feature);
-                dimension
-            }
-        };
+        let dimension = add_dimension(&mut features, columns);
         features.extend(job.parameters.is_sheared().then_some("shears"));
         features.push(job.settings.moves.feature());
         let passes =
             if job.settings.moves == Moves::Nuts { 3 } else { 1 } + usize::from(features.contains(&"guided"));
-        let matrices = STACK_MATRICES * passes;
-        let numbers = STACK_NUMBERS.iter().filter(|(feature, _)| features.contains(feature));
-        let on_stack = matrices * dimension * dimension + numbers.map(|(_, count)| count).sum::<usize>();
+        let on_stack = on_stack(&features, dimension, passes);
         Self::new::<T>("rootward-firmware", &features, job.room(), on_stack, emulate)
     }
 
     pub(super) fn for_filter<T: Float>(job: &FilterJob<'_, T>, emulate: bool) -> Self {
-        let (features, dimension) = match job.model {
+        let (mut features, columns) = match job.model {
             SeriesModel::Traits(model, _) => {
-                let matrix = model.is_correlated().then(|| matrix_filter(model.columns.into()));
-                (
-                    trait_features(&model).chain(matrix.map(|own| own.0)).collect(),
-                    matrix.map_or(0, |own| own.1),
-                )
+                (trait_features(&model).collect(), if model.is_correlated() { model.columns } else { 1 })
             }
-            SeriesModel::Character(_) => (vec!["mk"], 0),
+            SeriesModel::Character(_) => (vec!["mk"], 1),
+            SeriesModel::Guided(model) => guided_features(&model),
         };
-        let build =
-            Self::new::<T>("filter", &features, job.room(), STACK_MATRICES * dimension * dimension, emulate);
-        Self { stack_bytes: build.stack_bytes - BASE_STACK_BYTES + FILTER_STACK_BYTES, ..build }
+        let (dimension, is_guided) =
+            (add_dimension(&mut features, columns), matches!(job.model, SeriesModel::Guided(_)));
+        let on_stack = if is_guided {
+            on_stack(&features, dimension, 2)
+        } else {
+            STACK_MATRICES * dimension * dimension
+        };
+        let build = Self::new::<T>("filter", &features, job.room(), on_stack, emulate);
+        let spared = if is_guided { 0 } else { BASE_STACK_BYTES - FILTER_STACK_BYTES };
+        Self { stack_bytes: build.stack_bytes - spared, ..build }
     }
 
     /// The same precision and log, with every model and half of the board's RAM for their storage.
@@ -219,6 +203,41 @@ impl Build {
 /// Its feature and its dimension. More `columns` than any holds are reduced to contrasts, which need only the smallest.
 fn matrix_filter(columns: usize) -> (&'static str, usize) {
     DIMENSIONS.into_iter().find(|&(_, most)| columns <= most).unwrap_or(DIMENSIONS[0])
+}
+
+fn guided_features<T>(model: &GuidedModel<'_, T>) -> (Vec<&'static str>, u16) {
+    match model.process {
+        Process::Linear(model, response) => {
+            let responses = (response != Response::Normal).then_some("responses");
+            (trait_features(&model).chain(["guided"]).chain(responses).collect(), model.columns)
+        }
+        Process::Nonlinear(model) => {
+            let family = if model.dynamics == Dynamics::Formulas { "sde" } else { "kunita" };
+            (vec![family], model.columns / u16::from(model.axes))
+        }
+    }
+}
+
+/// Adds the feature of the matrix filter for so many `columns`, and returns its dimension, or 0 if there is none.
+fn add_dimension(features: &mut Vec<&'static str>, columns: u16) -> usize {
+    match usize::from(columns) {
+        columns if features.contains(&"kunita") => {
+            features.extend((columns > 8).then_some("landmarks-32"));
+            columns.next_multiple_of(8)
+        }
+        0 | 1 => 0,
+        columns => {
+            let (feature, dimension) = matrix_filter(columns);
+            features.push(feature);
+            dimension
+        }
+    }
+}
+
+/// The numbers that so many `passes` keep on the stack.
+fn on_stack(features: &[&str], dimension: usize, passes: usize) -> usize {
+    let numbers = STACK_NUMBERS.iter().filter(|(feature, _)| features.contains(feature));
+    STACK_MATRICES * passes * dimension * dimension + numbers.map(|(_, count)| count).sum::<usize>()
 }
 
 fn trait_features(model: &TraitModel) -> impl Iterator<Item = &'static str> + use<> {

@@ -28,8 +28,9 @@ const fn on_tracks(name: &'static str, model: &'static str, priors: &'static str
     Case { source: "--frames 10 --track-count 5 --missing 0.1", ..case(name, model, priors) }
 }
 
-const fn guided(name: &'static str, model: &'static str, priors: &'static str) -> Case {
-    Case { source: "--tips 5", run: "--chains 1 --draws 19 --thin 80", ..case(name, model, priors) }
+/// A diffusion takes longer, so it gets a smaller tree.
+const fn on_few_tips(name: &'static str, model: &'static str, priors: &'static str) -> Case {
+    Case { source: "--tips 5", ..case(name, model, priors) }
 }
 
 const RATE_AND_ROOT: &str = "sigma2=inv_gamma(3,2) root=normal(1,2)";
@@ -38,7 +39,7 @@ const AT_BOUNDS: &str = "sigma2=lognormal(0,0.7) alpha=gamma(1,2) theta=normal(0
 const NUTS: &str = "--sampler nuts --chains 2 --ess 200";
 const MIXED: &str = "gamma=lognormal(0,0.7) alpha=uniform(0.3,1.7) noise=gamma(2,10)";
 
-pub(crate) const CASES: [Case; 30] = [
+pub(crate) const CASES: [Case; 41] = [
     case("bm", "--model bm", RATE_AND_ROOT),
     case("bm, noise", "--noise isotropic", "sqrt(sigma2)=uniform(0.3,2) noise=gamma(2,4) root=normal(0,1)"),
     case("bm, two traits", "--columns x,y --fix root=0", PAIR),
@@ -112,23 +113,92 @@ pub(crate) const CASES: [Case; 30] = [
         "--exposure 0 --model brownian --populations 2 --fix noise=0.05",
         "gamma[1]=lognormal(0,1) gamma[2]=lognormal(0,1) share[1]=uniform(0,1)",
     ),
-    guided(
-        "guided ou",
-        "--model ou --fix noise=0.1 --fix theta=0",
-        "sigma2=lognormal(0,0.7) alpha=gamma(2,3)",
-    )
-    .by("--method guided --chains 1 --draws 19 --thin 30"),
-    guided(
+    case("guided ou", "--model ou --fix noise=0.1 --fix theta=0", "sigma2=lognormal(0,0.7) alpha=gamma(2,3)")
+        .by("--method guided --chains 2 --ess 200"),
+    on_few_tips(
         "sde",
         "--model sde --drift -k*sin(x) --diffusion s*(1+0.6*cos(x)) --steps 3 --fix root=1 --fix noise=0.05",
         "k=gamma(3,3) s=lognormal(-0.3,0.4)",
     ),
     Case {
         source: "--tips 3",
-        ..guided(
+        ..case(
             "kunita",
             "--model kunita --columns x1,y1,x2,y2,x3,y3 --steps 2 --fix root=[0,0,1,0,0,1] --fix noise=0.002",
             "amplitude=lognormal(-1.5,0.4) width=lognormal(0,0.5)",
+        )
+        .by("--align none --chains 2 --ess 200")
+    },
+    case(
+        "family: poisson, noise",
+        "--family poisson --noise isotropic",
+        "sigma2=gamma(3,12) noise=gamma(2,8) root=normal(2,0.3)",
+    ),
+    case(
+        "family: negative binomial",
+        "--family negative-binomial --fix root=2",
+        "sigma2=gamma(3,12) shape=lognormal(1,0.7)",
+    ),
+    case(
+        "family: binomial",
+        "--family binomial --trials 10 --model ou --fix theta=0",
+        "sigma2=lognormal(0,0.7) alpha=gamma(2,3)",
+    ),
+    Case {
+        source: "--times 60",
+        ..case(
+            "family: bernoulli",
+            "--family bernoulli --model ou --fix alpha=0.3",
+            "sigma2=lognormal(0,0.7) theta=normal(0,0.5)",
+        )
+    },
+    case(
+        "family: student",
+        "--family student --fix root=0",
+        "sigma2=lognormal(-1,0.7) df=uniform(1.5,8) scale=lognormal(-1,0.5)",
+    ),
+    Case {
+        source: "--times 40",
+        ..case(
+            "family: threshold",
+            "--family threshold --states a,b,c --model ou --fix alpha=0.5",
+            "theta=normal(0.5,0.3) cut=gamma(6,6)",
+        )
+    },
+    on_few_tips(
+        "bounds: absorbing",
+        "--model sde --drift 0 --diffusion sqrt(c*x*(1-x)) --bounds x=absorb(0,1) --steps 3 --fix root=0.4 --fix noise=0.0025",
+        "c=lognormal(-1.5,0.6)",
+    ),
+    on_few_tips(
+        "bounds: reflecting",
+        "--model sde --drift -k*x --diffusion s --bounds x=reflect(0,inf) --steps 3 --fix root=0.5 --noise none",
+        "k=gamma(3,6) s=lognormal(-0.5,0.4)",
+    ),
+    Case {
+        source: "--times 10",
+        ..case(
+            "bounds: hidden epidemic",
+            "--model sde --hidden S,I --drift -b*S*I/200 --drift b*S*I/200-g*I --diffusion [-sqrt(b*S*I/200),0] \
+             --diffusion [sqrt(b*S*I/200),-sqrt(g*I)] --observe y=poisson(I+1) --bounds S=absorb(0,inf) --bounds I=absorb(0,inf) \
+             --steps 3 --fix root=[190,10]",
+            "b=lognormal(0,0.3) g=lognormal(-1,0.3)",
+        )
+    },
+    Case {
+        source: "--times 40",
+        ..case(
+            "volatility",
+            "--model sde --hidden h --drift -0.2*h --diffusion s --observe y=normal(0,exp((m+h)/2)) --steps 1 --fix root=0",
+            "s=lognormal(-0.7,0.4) m=normal(0,1)",
+        )
+    },
+    Case {
+        source: "--times 12",
+        ..case(
+            "double well",
+            "--model sde --drift a*x*(1-x^2) --diffusion s --steps 12 --fix root=1 --fix noise=0.01",
+            "a=uniform(1,4) s=uniform(0.6,1)",
         )
     },
 ];

@@ -66,7 +66,7 @@ fn calibrate(case: &Case, precision: &str) -> Ranks {
         for (place, (name, value)) in truth.iter().enumerate() {
             ranks.add(name, *value, draws.iter().map(|draw| draw[place]));
         }
-        if !case.model.contains("--steps") {
+        if !case.model.contains("--steps") && !case.model.contains("--family") {
             let (names, values): (Vec<_>, Vec<_>) =
                 truth.into_iter().map(|(name, value)| (format!("\"{name}\""), value)).unzip();
             let rows = [&values]

@@ -114,15 +114,16 @@ impl Passes<f64> for Weights<&dyn Passes<f64>> {
 
 #[test]
 fn a_guided_sampler_without_its_weights_fails() {
-    let model =
-        "--model sde --drift -x --diffusion s*(1+0.6*sin(2*x)) --steps 2 --fix root=0 --fix noise=0.05";
+    let model = "--model sde --drift 2*sin(3*x) --diffusion s*(1+0.6*sin(2*x)) --steps 2 --fix root=0 --fix noise=0.05";
     only_the_whole_one_passes(
         &Case { source: "--tips 8", ..case("Guided weights", model, "s=lognormal(0,0.5)") },
         |job, is_whole| {
-            let (model, mut storage) = (job.model.guided().unwrap(), vec![0.0; job.room()]);
+            let (mut model, mut storage) = (*job.model.guided().unwrap(), vec![0.0; job.room()]);
+            // A grid of states would leave the weights too little to do.
+            model.data.grid_states = &[];
             let arena = &mut Arena::new(&mut storage);
             let likelihood =
-                &mut Guided::new(model.grid(arena).unwrap(), Weights(*model, is_whole), arena).unwrap();
+                &mut Guided::new(model.grid(arena).unwrap(), Weights(model, is_whole), arena).unwrap();
             let mut run = Run::new(job, 0, likelihood, arena).unwrap();
             std::iter::repeat_with(|| run.step(likelihood).map(|draw| draw[0]))
                 .flatten()

@@ -9,7 +9,7 @@ const SIMULATE_SHAPES: &str =
 const SHORT: &str = "--chains 2 --draws 60 --burn-in 300";
 
 /// One job for each route of the likelihood, and for each process. A pin changes only in a commit that says why.
-fn pinned() -> [(String, [&'static str; 2]); 16] {
+fn pinned() -> [(String, [&'static str; 2]); 17] {
     [
         (TUTORIAL.into(), ["cb829d2835540bb9", "d3868cb6e9b5a5ce"]),
         (CORRELATED.into(), ["0e50f864222fb2e7", "2a1b4a08a0436906"]),
@@ -40,18 +40,22 @@ fn pinned() -> [(String, [&'static str; 2]); 16] {
             "--tracks sim/tracks.csv --exposure 0.5 --sampler nuts".into(),
             ["18f923b965dd9c36", "65e9dd4566fd79f0"],
         ),
-        (SINE.into(), ["fb1d43643e5e12ea", "e1f1ef947f150696"]),
+        (
+            "@anole --columns SVL --family student --predictors HL".into(),
+            ["917ea47f5132384f", "f6c5661ccce2f72f"],
+        ),
+        (SINE.into(), ["5b17e80524ed7c37", "dddeb638dcf8de69"]),
         (
             "@anole --columns SVL,HL --model ou --method guided".into(),
-            ["61043c4e7aaec732", "5ed1428a0bde2994"],
+            ["ff3160b6a23065c7", "e85175c4cdb792ef"],
         ),
         (
             "@anole --columns ecomorph --model mk --rates symmetric".into(),
             ["0c97a9641de36cd0", "c19f9b948c90da45"],
         ),
         (
-            "--tree shapes/tree.nwk --traits shapes/traits.csv --model kunita --steps 2".into(),
-            ["f66d5a2cb43a737b", "2c1f00aa79cbf1f2"],
+            "--tree shapes/tree.nwk --traits shapes/traits.csv --model kunita --align none --steps 2".into(),
+            ["aa1185f92654ce9f", "1d1b8019c8dddc15"],
         ),
         (
             "--tracks sim/tracks.csv --exposure 0.5 --velocity".into(),

@@ -166,21 +166,17 @@ fn a_formula_whose_domain_the_paths_often_leave_is_refused() {
 }
 
 #[test]
-fn an_estimate_that_depends_on_its_auxiliary_is_not_converged() {
+fn an_estimate_holds_where_no_normal_auxiliary_does() {
     let desk = desk!();
     // Paths stick where they cross 0, which no normal auxiliary foresees.
     desk.write("tree.nwk", "(((A:1,B:1):1,(C:1,D:1):1):1,(E:2,F:2):1);");
     desk.write("traits.csv", "species,p\nA,0\nB,0\nC,0\nD,0.12\nE,0.7\nF,0\n");
     let job = "loglik @ --model sde --drift 0 --diffusion sqrt(max(0.2*p*(1-p),0)) --fix root=0.3 --fix noise=0.001 --steps 4";
-    let found = [1, 2, 3].map(|seed| {
-        let output = desk.command(&format!("{job} --json --seed {seed}")).output().unwrap();
-        let result: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-        output.status.success().then(|| (number(&result["loglik"]), number(&result["error"])))
-    });
-    for (one, other) in found.iter().flatten().zip(found.iter().flatten().skip(1)) {
-        assert!((one.0 - other.0).abs() < 4.0 * (one.1 + other.1), "{found:?}");
+    for seed in 1..4 {
+        let found = desk.json(&format!("{job} --seed {seed}"));
+        // By pruning on a grid of 4,000 cells, in NumPy.
+        assert_near(&found["loglik"], 3.7497, 4.0 * number(&found["error"]));
     }
-    assert!(found.contains(&None), "{found:?}");
 }
 
 #[test]
@@ -211,6 +207,5 @@ fn mistakes_are_named_with_their_place() {
     ] {
         desk.refuses(&format!("sample @ --columns x --model sde {options}"), words);
     }
-    desk.refuses("fit @ --columns x --model sde --drift 0 --diffusion 1", &["`sample`"]);
     desk.refuses("sample @ --columns x --drift 0", &["--model sde"]);
 }

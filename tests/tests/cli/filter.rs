@@ -199,7 +199,7 @@ fn what_it_cannot_do_is_refused_with_the_verb_that_can() {
     desk.write("s.csv", awkward(30));
     desk.refuses("filter @anole --columns SVL", &["--series", "`sample`"]);
     for (options, words) in [
-        ("--columns x --model sde --drift -x --diffusion 1", &["exact filter", "`sample`"][..]),
+        ("--columns se --family threshold", &["--states"][..]),
         ("--columns x --model lambda", &["lambda", "series"]),
         ("--columns x --particles 10", &["--particles", "at least 30"]),
         ("--columns x --memory 1", &["--memory"]),

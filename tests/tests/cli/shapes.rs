@@ -113,3 +113,28 @@ fn columns_that_make_no_landmarks_are_refused() {
         &["limit of 32"],
     );
 }
+
+#[test]
+fn shapes_that_lie_anyhow_are_refused_or_aligned() {
+    let desk = desk!();
+    desk.text("simulate --tips 6 --model kunita --landmarks 5 --fix amplitude=0.03 --fix width=0.3 --steps 2 --out .", 0);
+    let job = "loglik @ --model kunita --steps 1 --fix amplitude=0.02 --fix width=0.2 --fix noise=1e-4 --align procrustes";
+    let (before, table) = (desk.json(job), desk.read("traits.csv"));
+    let moved = |(row, line): (u8, &str)| {
+        let (name, cells) = line.split_once(',').unwrap();
+        let (cells, size) =
+            (Vec::from_iter(cells.split(',').map(|own| own.parse::<f64>().unwrap())), f64::from(row));
+        let (sine, cosine) = (size * rootward_core::math::sin(size), size * rootward_core::math::cos(size));
+        let point = |own: &[f64]| {
+            format!(",{},{}", cosine * own[0] - sine * own[1] + 3.0 * size, sine * own[0] + cosine * own[1])
+        };
+        format!("{name}{}\n", cells.chunks(2).map(point).collect::<String>())
+    };
+    let (header, rows) = table.split_once('\n').unwrap();
+    desk.write("traits.csv", format!("{header}\n{}", (1..).zip(rows.lines()).map(moved).collect::<String>()));
+    desk.refuses(
+        job.trim_end_matches(" --align procrustes"),
+        &["shifts, turns and scale", "--align procrustes"],
+    );
+    assert_near(&desk.json(job)["loglik"], number(&before["loglik"]), 0.05);
+}

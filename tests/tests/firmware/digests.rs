@@ -64,7 +64,7 @@ fn the_suite_agrees_on_aarch64() {
 }
 
 #[test]
-#[ignore = "builds seven more images"]
+#[ignore = "builds eight more images"]
 fn the_smallest_image_for_each_family_has_what_its_job_needs() {
     let desk = desk!();
     let wanted = [
@@ -75,6 +75,7 @@ fn the_smallest_image_for_each_family_has_what_its_job_needs() {
         "--model sde",
         "--method guided",
         "kunita",
+        "--family poisson",
     ];
     let suite = desk.suite("f32");
     for words in wanted {

@@ -54,4 +54,6 @@ fn every_model_of_a_series_has_the_desktops_digest() {
         desk.text(&format!("simulate --times 600 {model} {truth} --out . --force"), 0);
         on_board(&desk, board, &format!("{FILTER} {model} --precision {precision} --memory 400"), 0);
     }
+    desk.text("simulate --times 12 --family poisson --fix sigma2=0.05 --fix root=2 --out . --force", 0);
+    on_board(&desk, "stm32f405", &format!("{FILTER} --family poisson --precision f32"), 0);
 }

@@ -18,6 +18,7 @@ fn setting(page: &str) -> &'static str {
     match page {
         "docs/anole.md" | "docs/results.md" => "cp docs/data/anole/* .",
         "docs/diffusions.md" => "cp docs/data/sde_sine/* .",
+        "docs/epidemic.md" => "cp docs/data/influenza/* .",
         "docs/many.md" => "cp docs/data/anole/* .; cat tree.nwk tree.nwk tree.nwk > trees.nwk",
         "docs/tracks.md" => SPOTS,
         _ => "",

@@ -27,6 +27,8 @@ const FIELDS: usize = 5;
 pub struct TimeGrid<'a, T> {
     tree: Tree<'a, T>,
     records: &'a [T],
+    /// The nodes from here on only add noise to their parents.
+    first_noise_node: usize,
 }
 
 /// How large a [`TimeGrid`] is.
@@ -60,8 +62,14 @@ impl Extent {
         let (all, anchors) = (edges().fold(0, usize::saturating_add), edges().map(anchors).sum());
         Self { nodes: steps.len(), steps: all, anchors }
     }
+
+    /// The messages of a filter: one above each step, one at each node, and then the stand-in at each.
+    pub const fn messages(self) -> usize {
+        self.steps + 2 * self.nodes
+    }
 }
 
+#[cfg_attr(vectorised, inline(always))]
 fn stride(steps: usize) -> usize {
     steps.div_ceil(MOST_ANCHORS).max(1)
 }
@@ -107,7 +115,12 @@ impl<'a, T: Real> TimeGrid<'a, T> {
             put(records, place(child, Field::NextSibling), at(records, first));
             put(records, first, T::from_count(child));
         }
-        Ok(Self { tree, records })
+        Ok(Self { tree, records, first_noise_node: tree.nodes() })
+    }
+
+    /// The same, where so many last nodes only add noise to their parents, which are tips in spite of them.
+    pub fn with_noise_nodes(self, count: usize) -> Self {
+        Self { first_noise_node: self.tree.nodes().saturating_sub(count), ..self }
     }
 
     /// The tree.
@@ -134,12 +147,13 @@ impl<'a, T: Real> TimeGrid<'a, T> {
     }
 
     /// Which draws of a state belong to these `nodes`: one for the root, and one for each step.
+    #[cfg_attr(vectorised, inline(always))]
     pub fn draws(&self, nodes: Range<usize>) -> Range<usize> {
         let before = |node: usize| self.count(node, Field::Steps) + usize::from(node > 0);
         before(nodes.start)..before(nodes.end)
     }
 
-    #[inline]
+    #[cfg_attr(vectorised, inline(always))]
     pub(super) fn edge_grid(&self, node: usize) -> EdgeGrid<T> {
         let before = self.count(node, Field::Steps);
         let steps = self.count(node + 1, Field::Steps).saturating_sub(before);
@@ -147,9 +161,11 @@ impl<'a, T: Real> TimeGrid<'a, T> {
             .tree
             .edge(node)
             .map_or((T::zero(), T::zero()), |edge| (self.depth(edge.parent.index()), edge.length));
-        let terminal = self.count(node, Field::FirstChild) == 0;
+        // Most edges of a linear process have one step, and a division takes long.
+        let length = if steps == 1 { length } else { length / T::from_count(steps) };
+        let terminal = !(1..self.first_noise_node).contains(&self.count(node, Field::FirstChild));
         EdgeGrid {
-            first: Step { node, time, length: length / T::from_count(steps), terminal },
+            first: Step { node, time, length, terminal },
             steps,
             stride: stride(steps),
             anchors: self.count(node, Field::Anchors)..self.count(node + 1, Field::Anchors),
@@ -157,20 +173,39 @@ impl<'a, T: Real> TimeGrid<'a, T> {
         }
     }
 
+    /// Where the stand-in for the data at `node` is.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn stand_in_slot(&self, node: usize) -> usize {
+        self.slot(self.tree.nodes()) + node
+    }
+
+    /// Which reference is that of `node`.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn reference_of(&self, node: usize) -> usize {
+        self.count(self.tree.nodes(), Field::Anchors) + node
+    }
+
+    /// Where the messages of the edge above `node` begin.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn slot(&self, node: usize) -> usize {
+        self.count(node, Field::Steps) + node
+    }
+
+    #[cfg_attr(vectorised, inline(always))]
     fn count(&self, node: usize, field: Field) -> usize {
         at(self.records, node * FIELDS + field as usize).to_count()
     }
 }
 
 impl<T: Real> EdgeGrid<T> {
-    #[cfg_attr(optimised, inline(always))]
+    #[cfg_attr(vectorised, inline(always))]
     pub(super) fn step(&self, index: usize) -> Step<T> {
         Step { time: self.first.time + T::from_count(index) * self.first.length, ..self.first }
     }
 
     /// The steps of one of its anchors. It is linearised at the start of the last, so the last
     /// anchor lies next to the node, where an exact observation needs the auxiliary to be right.
-    #[cfg_attr(optimised, inline(always))]
+    #[cfg_attr(vectorised, inline(always))]
     pub(super) fn steps_of(&self, anchor: usize) -> Range<usize> {
         let first = (anchor - self.anchors.start) * self.stride;
         first..self.steps.min(first + self.stride)

@@ -2,14 +2,14 @@
 
 use core::ops::Range;
 
+use super::lanes::{Held, Paths};
 use super::path::Path;
 use super::references::References;
-use super::{Extent, Layout, ParametricProcess, TimeGrid};
-use crate::infer::{Latent, Target};
+use super::{Extent, LaneRoom, Layout, ParametricProcess, TimeGrid};
+use crate::infer::{Latent, TRIES, Target, Tries};
 use crate::math::slices::{copy, part};
-use crate::math::{Real, Sum};
-use crate::persist::persist_fields;
-use crate::{Arena, Result};
+use crate::math::{Lanes, Real};
+use crate::{Arena, Persist, Result, Tape};
 
 /// How often a path is mended, when new innovations or a new auxiliary take it out of the domain.
 const MOST_MENDS: usize = 6;
@@ -55,7 +55,7 @@ const MOST_MENDS: usize = 6;
 /// # Ok::<(), rootward_core::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Guided<'a, T, F> {
+pub struct Guided<'a, T: Real, F, R = ()> {
     process: F,
     /// Those of the last evaluation.
     values: &'a mut [T],
@@ -68,14 +68,27 @@ pub struct Guided<'a, T, F> {
     /// Whether the journal leads back to such a state.
     undoable: bool,
     rough: bool,
+    room: R,
+    held: Held,
 }
 
-persist_fields!(Guided<'_, T, F> where F: values, references, path, filtered, followed, undoable, rough; process);
+impl<T: Real, F, R> Persist for Guided<'_, T, F, R> {
+    fn persist(&mut self, tape: &mut dyn Tape) {
+        let Self { values, references, path, filtered, followed, undoable, rough, held, process: _, room: _ } =
+            self;
+        let kept: [&mut dyn Persist; 6] = [references, path, filtered, followed, undoable, rough];
+        values.persist(tape);
+        kept.into_iter().for_each(|own| own.persist(tape));
+        *held = Held::Nothing;
+    }
+}
 
 impl Extent {
     /// The elements that a [`Guided`] takes, for a process with this `layout` and so many `values`.
     pub const fn room(self, layout: Layout, values: usize) -> usize {
-        values + References::<f32>::room(self.anchors, layout.state) + Path::<f32>::room(self, layout)
+        values
+            + References::<f32>::room(self.anchors + self.nodes, layout.state)
+            + Path::<f32>::room(self, layout)
     }
 }
 
@@ -84,9 +97,12 @@ impl<'a, T: Real, F: ParametricProcess<T>> Guided<'a, T, F> {
     pub fn new(grid: TimeGrid<'a, T>, process: F, arena: &mut Arena<'a, T>) -> Result<Self> {
         let (extent, layout) = (grid.extent(), process.layout());
         arena.require(extent.room(layout, process.values()))?;
-        let path = Path::new(grid, layout, arena)?;
-        let (values, references) =
-            (arena.take(process.values())?, References::new(extent.anchors, layout.state, arena)?);
+        let path = Path::lent(grid, layout, arena)?;
+        path.innovations.fill(T::zero());
+        let (values, references) = (
+            arena.take(process.values())?,
+            References::new(extent.anchors + extent.nodes, layout.state, arena)?,
+        );
         Ok(Self {
             process,
             values,
@@ -96,9 +112,19 @@ impl<'a, T: Real, F: ParametricProcess<T>> Guided<'a, T, F> {
             followed: false,
             undoable: false,
             rough: false,
+            room: (),
+            held: Held::Nothing,
         })
     }
 
+    /// The same with this `room`. Its process must be one that can be had [in those lanes](ParametricProcess::in_lanes).
+    pub fn with_lanes<R: LaneRoom<T>>(self, room: R) -> Guided<'a, T, F, R> {
+        let Self { process, values, references, path, filtered, followed, undoable, rough, held, .. } = self;
+        Guided { process, values, references, path, filtered, followed, undoable, rough, room, held }
+    }
+}
+
+impl<'a, T: Real, F: ParametricProcess<T>, R: LaneRoom<T>> Guided<'a, T, F, R> {
     /// The tree, cut into steps.
     pub fn grid(&self) -> &TimeGrid<'a, T> {
         &self.path.grid
@@ -114,8 +140,30 @@ impl<'a, T: Real, F: ParametricProcess<T>> Guided<'a, T, F> {
         if self.values != values {
             copy(self.values, values);
             self.filtered = None;
+            if self.held == Held::Points {
+                let lanes = Paths::lent(&mut self.room, self.path.grid, &self.process);
+                self.filtered = lanes.and_then(|lanes| lanes.recall(values, &mut self.path));
+                (self.followed, self.undoable) = (self.path.weights.iter().all(|own| own.is_finite()), false);
+            } else {
+                self.held = Held::Nothing;
+            }
         }
         self.refilter()
+    }
+
+    /// The innovations of the whole path.
+    pub fn all_innovations(&self) -> &[T] {
+        self.path.innovations
+    }
+
+    /// What the auxiliary has learnt, as [`Passes::filter`](super::Passes::filter) takes it.
+    pub fn references(&self) -> &[T] {
+        self.references.current
+    }
+
+    /// After the auxiliary has changed.
+    fn outdate(&mut self) {
+        (self.filtered, self.held) = (None, Held::Nothing);
     }
 
     fn refilter(&mut self) -> T {
@@ -139,9 +187,7 @@ impl<'a, T: Real, F: ParametricProcess<T>> Guided<'a, T, F> {
             self.process.at(self.values, &mut |passes| self.followed = path.descend_all(passes, mends));
             self.undoable = false;
         }
-        let mut total = Sum::new();
-        path.weights.iter().for_each(|&weight| total.add(weight));
-        if self.followed { total.plus(filtered).or_impossible() } else { -T::INFINITY }
+        if self.followed { path.total(path.weights.len(), filtered).or_impossible() } else { -T::INFINITY }
     }
 
     /// Goes over the path again, and shows `visit` each node with the number and the end of each step.
@@ -155,7 +201,7 @@ impl<'a, T: Real, F: ParametricProcess<T>> Guided<'a, T, F> {
     }
 }
 
-impl<T: Real, F: ParametricProcess<T>> Target<T> for Guided<'_, T, F> {
+impl<T: Real, F: ParametricProcess<T>, R: LaneRoom<T>> Target<T> for Guided<'_, T, F, R> {
     fn dimension(&self) -> usize {
         self.values.len()
     }
@@ -165,9 +211,32 @@ impl<T: Real, F: ParametricProcess<T>> Target<T> for Guided<'_, T, F> {
         if !self.rough {
             return self.evaluate(0);
         }
-        let mut at_root = T::NAN;
-        self.process.at(values, &mut |passes| at_root = self.path.descend(passes, 0, None));
-        (filtered + at_root).or_impossible()
+        self.process.at(values, &mut |passes| _ = self.path.descend(passes, 0, None));
+        self.path.total(1, filtered).or_impossible()
+    }
+
+    fn batch(&self) -> usize {
+        R::Lanes::WIDTH
+    }
+
+    fn log_densities(&mut self, points: &[T], densities: &mut [T]) {
+        let (dimension, width) = (self.dimension(), self.batch().max(1));
+        for (batch, densities) in densities.chunks_mut(width).enumerate() {
+            let points = part(points, batch * width * dimension, densities.len() * dimension);
+            let lanes =
+                Paths::lent(&mut self.room, self.path.grid, &self.process).filter(|_| densities.len() > 1);
+            let known = [&*self.references.current, self.path.innovations, points];
+            if lanes
+                .and_then(|mut lanes| lanes.evaluate(&self.process, known, self.rough, densities))
+                .is_some()
+            {
+                self.held = if self.rough { Held::Nothing } else { Held::Points };
+                continue;
+            }
+            for (index, density) in densities.iter_mut().enumerate() {
+                *density = self.log_density(part(points, index * dimension, dimension));
+            }
+        }
     }
 
     fn latent(&mut self) -> Option<&mut dyn Latent<T>> {
@@ -175,13 +244,13 @@ impl<T: Real, F: ParametricProcess<T>> Target<T> for Guided<'_, T, F> {
     }
 }
 
-impl<T: Real, F: ParametricProcess<T>> Latent<T> for Guided<'_, T, F> {
+impl<T: Real, F: ParametricProcess<T>, R: LaneRoom<T>> Latent<T> for Guided<'_, T, F, R> {
     fn parts(&self) -> usize {
         self.path.weights.len()
     }
 
     fn innovations(&mut self, parts: Range<usize>) -> &mut [T] {
-        (self.undoable, self.followed) = (self.followed, false);
+        (self.undoable, self.followed, self.held) = (self.followed, false, Held::Nothing);
         self.path.lend(parts)
     }
 
@@ -202,14 +271,42 @@ impl<T: Real, F: ParametricProcess<T>> Latent<T> for Guided<'_, T, F> {
         }
     }
 
+    fn try_several(&mut self, parts: Range<usize>, tries: &mut dyn Tries<T>) {
+        let Self { process, values, path, room, held, followed: true, .. } = self else { return };
+        self.undoable = false;
+        if let Some(mut lanes) = Paths::lent(room, path.grid, process) {
+            if core::mem::replace(held, Held::Copies) != Held::Copies {
+                lanes.copy(values, path);
+            }
+            return lanes.try_several(process, path, parts, tries);
+        }
+        process.at(values, &mut |passes| {
+            let mut follow = |tries: &mut dyn Tries<T>, number: usize, is_kept: bool| {
+                path.lend(parts.clone());
+                path.take_offer(parts.clone(), tries, number);
+                let change = path.follow(passes, parts.clone());
+                if !is_kept {
+                    path.undo();
+                    path.restore(parts.clone());
+                }
+                change
+            };
+            let changes = core::array::from_fn::<_, TRIES, _>(|number| follow(tries, number, false));
+            if let Some(number) = tries.choose(changes) {
+                follow(tries, number, true);
+            }
+        });
+    }
+
     fn set_rough(&mut self, rough: bool) {
         if core::mem::replace(&mut self.rough, rough) != rough {
-            self.filtered = None;
+            self.outdate();
             self.evaluate(MOST_MENDS);
         }
     }
 
     fn watch(&mut self) -> T {
+        self.held = Held::Nothing;
         let log_density = self.evaluate(MOST_MENDS);
         let Self { process, values, references, path, followed: true, .. } = self else { return log_density };
         let (grid, size) = (path.grid, path.size);
@@ -221,6 +318,12 @@ impl<T: Real, F: ParametricProcess<T>> Latent<T> for Guided<'_, T, F> {
                 references.add(edge_grid.anchors.start, part(path.states, edge.parent.index() * size, size));
             }
         }
+        process.at(values, &mut |passes| {
+            for node in 0..path.weights.len() {
+                let state = part(path.states, node * size, size);
+                passes.locate(node, state, &mut |own| references.add(grid.reference_of(node), own));
+            }
+        });
         Self::retrace(process, values, path, &mut |node, taken, state| {
             let (edge_grid, next) = (grid.edge_grid(node), taken + 1);
             let anchor = edge_grid.anchors.start + next / edge_grid.stride.max(1);
@@ -233,17 +336,17 @@ impl<T: Real, F: ParametricProcess<T>> Latent<T> for Guided<'_, T, F> {
 
     fn forget(&mut self) {
         self.references.current.fill(T::NAN);
-        self.filtered = None;
+        self.outdate();
     }
 
     fn adapt(&mut self) {
         if self.references.commit().is_none() {
             return;
         }
-        self.filtered = None;
+        self.outdate();
         if !self.evaluate(MOST_MENDS).is_finite() {
             self.references.swap();
-            self.filtered = None;
+            self.outdate();
             self.evaluate(MOST_MENDS);
         }
     }

@@ -9,21 +9,31 @@
 //! point. [`Guided`] is the likelihood of a [`ParametricProcess`] of those, for
 //! [`Pcn`](crate::infer::Pcn) to sample.
 
+mod bounds;
+mod descent;
+mod filter;
 mod grid;
 mod kernel;
+mod lanes;
 mod likelihood;
+mod observations;
 mod path;
 mod references;
 mod refinement;
+mod stand_in;
 mod step;
+mod tabulated;
 mod tree;
 
+pub use bounds::{Boundary, Bounds};
 pub use grid::{Extent, TimeGrid};
 pub use kernel::{Diffusion, Euler, Kernel, Reference, Step};
+pub use lanes::LaneRoom;
 pub use likelihood::Guided;
-pub use tree::{
-    EdgeDraw, FnProcess, GuidedTree, Layout, Observations, ParametricProcess, Passes, Root, Visit,
-};
+pub use observations::Observations;
+pub use stand_in::StandIn;
+pub use tabulated::Tabulated;
+pub use tree::{EdgeDraw, FnProcess, GuidedTree, Layout, ParametricProcess, Passes, Root, Visit};
 
 /// The former name of [`TimeGrid`].
 #[deprecated = "it is now `TimeGrid`"]

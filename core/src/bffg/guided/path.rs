@@ -3,58 +3,64 @@
 use core::ops::Range;
 
 use super::{EdgeDraw, Extent, Layout, Passes, TimeGrid, Visit};
-use crate::math::Real;
+use crate::infer::Tries;
 use crate::math::slices::{at, copy, part, part_mut, put, scale};
+use crate::math::{Lanes, Real, Sum};
 use crate::persist::persist_fields;
 use crate::{Arena, Result};
 
 /// Innovations, and the states and weights that they give.
 #[derive(Debug)]
-pub(super) struct Path<'a, T> {
-    pub(super) grid: TimeGrid<'a, T>,
+pub(super) struct Path<'a, L: Lanes> {
+    pub(super) grid: TimeGrid<'a, L::Real>,
     pub(super) size: usize,
-    pub(super) messages: &'a mut [T],
-    innovations: &'a mut [T],
-    pub(super) states: &'a mut [T],
-    pub(super) weights: &'a mut [T],
-    old_innovations: &'a mut [T],
-    old_states: &'a mut [T],
-    old_weights: &'a mut [T],
+    pub(super) messages: &'a mut [L],
+    pub(super) innovations: &'a mut [L],
+    pub(super) states: &'a mut [L],
+    pub(super) weights: &'a mut [L],
+    old_innovations: &'a mut [L],
+    /// For [`Tries::offer`].
+    scratch: &'a mut [L],
+    old_states: &'a mut [L],
+    old_weights: &'a mut [L],
     /// The nodes that the last change has reached, each after its parent.
-    journal: &'a mut [T],
+    journal: &'a mut [L],
     reached: usize,
 }
 
 persist_fields!(Path<'_, T>: messages, innovations, states, weights, old_innovations, old_states, old_weights,
-    journal, reached; grid, size);
+    journal, reached; grid, size, scratch);
 
-impl<'a, T: Real> Path<'a, T> {
-    pub(super) const fn room(Extent { nodes, steps, .. }: Extent, layout: Layout) -> usize {
-        (nodes + steps) * layout.message + 2 * (steps + 1 + nodes) * layout.state + 3 * nodes
+impl<'a, L: Lanes> Path<'a, L> {
+    pub(super) const fn room(extent @ Extent { nodes, steps, .. }: Extent, layout: Layout) -> usize {
+        layout.messages(extent) + (3 * (steps + 1) + 2 * nodes) * layout.state + 3 * nodes
     }
 
-    /// With innovations of 0.
-    pub(super) fn new(grid: TimeGrid<'a, T>, layout: Layout, arena: &mut Arena<'a, T>) -> Result<Self> {
+    /// The one that the storage holds.
+    pub(super) fn lent(
+        grid: TimeGrid<'a, L::Real>,
+        layout: Layout,
+        arena: &mut Arena<'a, L>,
+    ) -> Result<Self> {
         let (Extent { nodes, steps, .. }, size) = (grid.extent(), layout.state);
-        let path = Self {
+        Ok(Self {
             grid,
             size,
-            messages: arena.take((nodes + steps) * layout.message)?,
+            messages: arena.take(layout.messages(grid.extent()))?,
             innovations: arena.take((steps + 1) * size)?,
             states: arena.take(nodes * size)?,
             weights: arena.take(nodes)?,
             old_innovations: arena.take((steps + 1) * size)?,
+            scratch: arena.take((steps + 1) * size)?,
             old_states: arena.take(nodes * size)?,
             old_weights: arena.take(nodes)?,
             journal: arena.take(nodes)?,
             reached: 0,
-        };
-        path.innovations.fill(T::zero());
-        Ok(path)
+        })
     }
 
     /// Lends the innovations of `nodes` to be changed, and remembers them.
-    pub(super) fn lend(&mut self, nodes: Range<usize>) -> &mut [T] {
+    pub(super) fn lend(&mut self, nodes: Range<usize>) -> &mut [L] {
         let (start, length) = self.span(nodes);
         let innovations = part_mut(self.innovations, start, length);
         copy(part_mut(self.old_innovations, start, length), innovations);
@@ -68,15 +74,18 @@ impl<'a, T: Real> Path<'a, T> {
         copy(part_mut(self.innovations, start, length), part(self.old_innovations, start, length));
     }
 
-    fn span(&self, nodes: Range<usize>) -> (usize, usize) {
+    /// Where the innovations of `nodes` begin, and how many they are.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn span(&self, nodes: Range<usize>) -> (usize, usize) {
         let draws = self.grid.draws(nodes);
         (draws.start * self.size, draws.len() * self.size)
     }
 
     /// Sets the state and the weight of `node`. Returns the weight.
-    pub(super) fn descend(&mut self, passes: &dyn Passes<T>, node: usize, visit: Option<Visit<'_, T>>) -> T {
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn descend(&mut self, passes: &dyn Passes<L>, node: usize, visit: Option<Visit<'_, L>>) -> L {
         let ((start, length), size) = (self.span(node..node + 1), self.size);
-        let Some((earlier, later)) = self.states.split_at_mut_checked(node * size) else { return T::NAN };
+        let (earlier, later) = self.states.split_at_mut_checked(node * size).unwrap_or_default();
         let state = part_mut(later, 0, size);
         if let Some(edge) = self.grid.tree().edge(node) {
             copy(state, part(earlier, edge.parent.index() * size, size));
@@ -86,6 +95,75 @@ impl<'a, T: Real> Path<'a, T> {
             passes.descend(&self.grid, EdgeDraw { node, messages: self.messages, innovations, state, visit });
         put(self.weights, node, weight);
         weight
+    }
+
+    /// The sum of the weights of so many first `nodes`, and of what the filter has left out.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn total(&self, nodes: usize, filtered: L) -> L {
+        let mut total = Sum::new();
+        for &weight in part(self.weights, 0, nodes) {
+            total.add(weight);
+        }
+        total.plus(filtered)
+    }
+
+    /// Descends the edges of `block`, and those below as far as states change. Data pull paths
+    /// together, so on a long series a change dies out to the last bit, and costs no more after that.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn follow(&mut self, passes: &dyn Passes<L>, block: Range<usize>) -> L {
+        let (size, mut change, mut waiting) = (self.size, L::zero(), block.len());
+        for (entry, node) in self.journal.iter_mut().zip(block.clone()) {
+            *entry = L::splat(L::Real::from_count(node));
+        }
+        self.reached = 0;
+        while self.reached < waiting && L::any((L::zero() * change).equals(L::zero())) {
+            let node = at(self.journal, self.reached).lane(0).to_count();
+            self.reached += 1;
+            copy(part_mut(self.old_states, node * size, size), part(self.states, node * size, size));
+            put(self.old_weights, node, at(self.weights, node));
+            change += self.descend(passes, node, None) - at(self.old_weights, node);
+            // NaN in a lane that has no weight left.
+            let mut distance = L::zero() * change;
+            for (&new, &old) in
+                part(self.states, node * size, size).iter().zip(part(self.old_states, node * size, size))
+            {
+                distance += (new - old).abs();
+            }
+            if L::any(L::zero().below(distance)) {
+                for child in self.grid.children(node).filter(|child| !block.contains(child)) {
+                    put(self.journal, waiting, L::splat(L::Real::from_count(child)));
+                    waiting += 1;
+                }
+            }
+        }
+        change
+    }
+
+    /// The nodes whose states and weights [`follow`](Self::follow) has set.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn reached(&self) -> Range<usize> {
+        0..self.reached
+    }
+
+    /// One of those.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn reached_node(&self, place: usize) -> usize {
+        at(self.journal, place).lane(0).to_count()
+    }
+}
+
+impl<T: Real> Path<'_, T> {
+    /// Gives `nodes` the innovations of one of the `tries`, and returns those.
+    pub(super) fn take_offer(
+        &mut self,
+        nodes: Range<usize>,
+        tries: &mut dyn Tries<T>,
+        number: usize,
+    ) -> &[T] {
+        let (start, length) = self.span(nodes);
+        let own = part_mut(self.innovations, start, length);
+        tries.offer(number, own, part_mut(self.scratch, 0, length));
+        own
     }
 
     /// Returns whether the whole path has a weight. Up to `mends` times, where it has none, the
@@ -112,31 +190,10 @@ impl<'a, T: Real> Path<'a, T> {
         })
     }
 
-    /// Descends the edges of `block`, and those below as far as states change. Data pull paths
-    /// together, so on a long series a change dies out to the last bit, and costs no more after that.
-    pub(super) fn follow(&mut self, passes: &dyn Passes<T>, block: Range<usize>) -> T {
-        let (size, mut change, mut waiting) = (self.size, T::zero(), block.len());
-        self.journal.iter_mut().zip(block.clone()).for_each(|(entry, node)| *entry = T::from_count(node));
-        self.reached = 0;
-        while self.reached < waiting && change.is_finite() {
-            let node = at(self.journal, self.reached).to_count();
-            self.reached += 1;
-            copy(part_mut(self.old_states, node * size, size), part(self.states, node * size, size));
-            put(self.old_weights, node, at(self.weights, node));
-            change += self.descend(passes, node, None) - at(self.old_weights, node);
-            if part(self.states, node * size, size) != part(self.old_states, node * size, size) {
-                for child in self.grid.children(node).filter(|child| !block.contains(child)) {
-                    put(self.journal, waiting, T::from_count(child));
-                    waiting += 1;
-                }
-            }
-        }
-        change
-    }
-
     /// Puts back the states and weights that [`follow`](Self::follow) changed.
     pub(super) fn undo(&mut self) {
-        for node in part(self.journal, 0, self.reached).iter().map(|entry| entry.to_count()) {
+        for place in self.reached() {
+            let node = self.reached_node(place);
             copy(
                 part_mut(self.states, node * self.size, self.size),
                 part(self.old_states, node * self.size, self.size),

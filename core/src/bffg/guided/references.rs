@@ -5,7 +5,7 @@ use crate::math::slices::{at, part_mut, put};
 use crate::persist::persist_fields;
 use crate::{Arena, Result};
 
-/// For each anchor a mean state and then its spread. A mean is NaN until paths have been seen.
+/// For each anchor and each node, a mean state and then its spread. A mean is NaN until paths have been seen.
 #[derive(Debug)]
 pub(super) struct References<'a, T> {
     pub(super) current: &'a mut [T],

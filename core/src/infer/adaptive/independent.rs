@@ -3,9 +3,18 @@
 use crate::infer::frame::Frame;
 use crate::infer::{Move, Start, Target};
 use crate::math::Real;
-use crate::math::slices::{at, copy, dot, part, part_mut, scale};
+use crate::math::slices::{at, copy, dot, part, part_mut, put, scale};
 use crate::random::{Purpose, Stream};
 use crate::{Arena, Persist, Result, Tape};
+
+/// The steps of a local group.
+#[derive(Clone, Copy)]
+pub(super) enum Reach<T> {
+    /// So many times the frame.
+    Frame(T),
+    /// So long, in one coordinate.
+    Along(usize, T),
+}
 
 /// A queue of one batch of proposals.
 #[derive(Debug)]
@@ -24,11 +33,16 @@ pub(super) struct Independent<'a, T> {
     backward: Option<T>,
     /// The same for the last candidate.
     forward: T,
+    /// The centre of a local group of proposals, and the size of their steps, which is 0 in any other.
+    centre: &'a mut [T],
+    size: T,
+    /// One more than the only coordinate that they move, or 0.
+    only: usize,
 }
 
 impl<'a, T: Real> Independent<'a, T> {
     pub(super) const fn room(dimension: usize, batch: usize) -> usize {
-        batch * (2 * dimension + 2)
+        batch * (2 * dimension + 2) + dimension
     }
 
     #[cfg_attr(optimised, inline(always))]
@@ -38,6 +52,9 @@ impl<'a, T: Real> Independent<'a, T> {
             points: arena.take(batch * start.centre.len())?,
             densities: arena.take(batch)?,
             forwards: arena.take(batch)?,
+            centre: arena.take(start.centre.len())?,
+            size: T::zero(),
+            only: 0,
             next: batch,
             evaluated: false,
             backward: None,
@@ -54,8 +71,22 @@ impl<'a, T: Real> Independent<'a, T> {
     ) -> Result<Independent<'b, T>> {
         let (draws, points) = (arena.take(batch * dimension)?, arena.take(batch * dimension)?);
         let (densities, forwards) = (arena.take(batch)?, arena.take(batch)?);
-        let Self { stream, next, evaluated, backward, forward, .. } = self;
-        Ok(Independent { draws, points, densities, forwards, stream, next, evaluated, backward, forward })
+        let (Self { stream, next, evaluated, backward, forward, size, only, .. }, centre) =
+            (self, arena.take(dimension)?);
+        Ok(Independent {
+            draws,
+            points,
+            densities,
+            forwards,
+            stream,
+            next,
+            evaluated,
+            backward,
+            forward,
+            centre,
+            size,
+            only,
+        })
     }
 
     pub(super) fn propose(
@@ -77,6 +108,9 @@ impl<'a, T: Real> Independent<'a, T> {
         let log_density = at(self.densities, self.next);
         self.forward = at(self.forwards, self.next);
         self.next += 1;
+        if self.is_local() {
+            return Move::symmetric().evaluated(log_density);
+        }
         let backward = *self.backward.get_or_insert_with(|| log_t_density(frame, from, scratch));
         Move::new(self.forward, backward).evaluated(log_density)
     }
@@ -86,27 +120,63 @@ impl<'a, T: Real> Independent<'a, T> {
         self.backward = to_candidate.then_some(self.forward);
     }
 
+    /// Gives what is left of the queue back to its stream, so that the next proposals are one batch.
+    pub(super) fn begin_group(&mut self) {
+        self.give_back();
+        (self.size, self.only) = (T::zero(), 0);
+    }
+
+    /// Makes the group local, with steps of this `reach` from a centre that is one such step from `point`.
+    pub(super) fn centre_group(
+        &mut self,
+        frame: &Frame<'_, T>,
+        point: &[T],
+        reach: Reach<T>,
+        stream: &mut Stream,
+        z: &mut [T],
+    ) {
+        draw_t(stream, z);
+        copy(self.centre, point);
+        (self.size, self.only) = match reach {
+            Reach::Frame(size) => (size, 0),
+            Reach::Along(coordinate, size) => (size, coordinate + 1),
+        };
+        step(frame, self.centre, (self.size, self.only), z);
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn is_local(&self) -> bool {
+        cfg!(feature = "guided") && self.size > T::zero()
+    }
+
+    fn give_back(&mut self) {
+        let (batch, dimension) = (self.densities.len(), self.centre.len());
+        if self.next < batch {
+            self.stream.give_back::<T>((batch - self.next) * (dimension + half_freedom(dimension)));
+        }
+        self.next = batch;
+    }
+
     /// The frame has changed.
     pub(super) fn forget_frame(&mut self) {
         (self.evaluated, self.backward) = (false, None);
     }
 
     fn draw(&mut self, dimension: usize) {
-        let terms = half_freedom(dimension);
         for index in 0..self.densities.len() {
-            let z = part_mut(self.draws, index * dimension, dimension);
-            self.stream.fill_normal(z);
-            scale(z, (T::from_count(terms) / self.stream.erlang(terms)).sqrt());
+            draw_t(&mut self.stream, part_mut(self.draws, index * dimension, dimension));
         }
         (self.next, self.evaluated) = (0, false);
     }
 
     fn evaluate(&mut self, frame: &Frame<'_, T>, target: &mut dyn Target<T>, scratch: &mut [T]) {
         let dimension = frame.dimension();
+        let (centre, size) =
+            if self.is_local() { (&*self.centre, self.size) } else { (&*frame.centre, T::one()) };
         for index in 0..self.densities.len() {
             let point = part_mut(self.points, index * dimension, dimension);
-            copy(point, frame.centre);
-            frame.shift(point, T::one(), part(self.draws, index * dimension, dimension));
+            copy(point, centre);
+            step(frame, point, (size, self.only), part(self.draws, index * dimension, dimension));
         }
         for (index, forward) in self.forwards.iter_mut().enumerate() {
             *forward = log_t_density(frame, part(self.points, index * dimension, dimension), scratch);
@@ -119,13 +189,28 @@ impl<'a, T: Real> Independent<'a, T> {
 /// The queue is given back to its stream, so that a machine with another batch can go on.
 impl<T: Real> Persist for Independent<'_, T> {
     fn persist(&mut self, tape: &mut dyn Tape) {
-        let batch = self.densities.len();
-        let dimension = self.draws.len().checked_div(batch).unwrap_or(0);
-        self.stream.give_back::<T>(batch.saturating_sub(self.next) * (dimension + half_freedom(dimension)));
-        self.next = batch;
+        self.give_back();
         self.stream.persist(tape);
         self.backward.persist(tape);
+        self.centre.persist(tape);
+        self.size.persist(tape);
+        self.only.persist(tape);
     }
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn step<T: Real>(frame: &Frame<'_, T>, point: &mut [T], (size, only): (T, usize), z: &[T]) {
+    match only.checked_sub(1).filter(|_| cfg!(feature = "guided")) {
+        Some(coordinate) => put(point, coordinate, at(point, coordinate) + size * at(z, 0)),
+        None => frame.shift(point, size, z),
+    }
+}
+
+#[cfg_attr(optimised, inline(always))]
+fn draw_t<T: Real>(stream: &mut Stream, z: &mut [T]) {
+    let terms = half_freedom(z.len());
+    stream.fill_normal(z);
+    scale(z, (T::from_count(terms) / stream.erlang(terms)).sqrt());
 }
 
 /// Half the degrees of freedom. They grow with the dimension, since the one random radius of a t

@@ -1,8 +1,10 @@
 //! The default proposal, which tunes itself in warm-up and then freezes.
 
+mod groups;
 mod independent;
 mod moments;
 
+use groups::GROUP;
 use independent::Independent;
 use moments::Moments;
 
@@ -78,6 +80,8 @@ pub struct Adaptive<'a, T> {
     damping: T,
     walk: StepSize<T>,
     climbing: bool,
+    /// Whether the last Newton iteration found nothing to change.
+    has_arrived: bool,
     is_latent: bool,
     /// Whether the independent moves fit badly.
     is_poor: bool,
@@ -89,7 +93,7 @@ pub struct Adaptive<'a, T> {
     recent: Tally,
 }
 
-persist_fields!(Adaptive<'_, T>: frame, moments, independent, damping, walk, climbing, is_poor, turn,
+persist_fields!(Adaptive<'_, T>: frame, moments, independent, damping, walk, climbing, has_arrived, is_poor, turn,
     jumper, recent; probe, z, spread, is_latent, last);
 
 impl<'a, T: Real> Adaptive<'a, T> {
@@ -127,6 +131,7 @@ impl<'a, T: Real> Adaptive<'a, T> {
             // The best step and acceptance rate on a normal target, after Roberts, Gelman and Gilks.
             walk: StepSize::new(T::of(2.38) / T::from_count(dimension).sqrt(), T::of(WALK_ACCEPTANCE)),
             climbing: true,
+            has_arrived: false,
             is_latent: false,
             is_poor: false,
             last: Kind::Climb,
@@ -146,18 +151,29 @@ impl<'a, T: Real> Adaptive<'a, T> {
         let (spread, frame) = (&*arena.take(dimension)?, Frame::lent(dimension, arena)?);
         let (probe, moments) = (Probe::new(dimension, batch, arena)?, self.moments.lent(dimension, arena)?);
         let (independent, z) = (self.independent.lent(dimension, batch, arena)?, arena.take(dimension)?);
-        Ok(lent!(Adaptive { spread, frame, probe, moments, independent, z; self: damping, walk, climbing,
-            is_latent, is_poor, last, turn, jumper, recent }))
+        Ok(
+            lent!(Adaptive { spread, frame, probe, moments, independent, z; self: damping, walk, climbing, has_arrived,
+            is_latent, is_poor, last, turn, jumper, recent }),
+        )
     }
 
     /// The same for a target with [`Latent`](super::Latent) innovations. It climbs for as long
-    /// as [`Pcn`](super::Pcn) keeps the target rough.
+    /// as [`Pcn`](super::Pcn) keeps the target rough, and then makes all its moves in groups that fill the lanes.
     pub fn for_latent(self) -> Self {
-        Self { is_latent: true, ..self }
+        Self { is_latent: true, turn: 0, ..self }
     }
 
     /// One Newton iteration, as a move that is always accepted. Only warm-up may do that.
     fn climb(&mut self, from: &[T], to: &mut [T], context: &mut Context<'_, T>, warm_up: WarmUp) -> Move<T> {
+        let is_latent = cfg!(feature = "guided") && self.is_latent;
+        // Until the next round the target stays as it is.
+        if is_latent
+            && self.has_arrived
+            && !warm_up.begins_round()
+            && warm_up.step + 1 < warm_up.rough_steps()
+        {
+            return Move::symmetric().evaluated(context.log_density);
+        }
         copy(self.frame.centre, from);
         let (curvature, along) = self.moments.lend();
         let Self { frame, probe, z, spread, damping, .. } = self;
@@ -165,12 +181,10 @@ impl<'a, T: Real> Adaptive<'a, T> {
         let cross = (warm_up.step + 1).is_multiple_of(cross_period(from.len()));
         let ascent = newton.iterate(context.target, context.log_density, cross);
         let arrived = ascent.shape_settled && ascent.log_density - context.log_density < T::of(0.1);
-        let most = if self.is_latent {
-            warm_up.rough_steps()
-        } else {
-            MOST_CLIMBS.0.min(warm_up.steps / MOST_CLIMBS.1)
-        };
-        if arrived && !self.is_latent || warm_up.step + 1 >= most {
+        self.has_arrived = arrived;
+        let most =
+            if is_latent { warm_up.rough_steps() } else { MOST_CLIMBS.0.min(warm_up.steps / MOST_CLIMBS.1) };
+        if arrived && !is_latent || warm_up.step + 1 >= most {
             self.climbing = false;
             self.moments.clear();
         }
@@ -225,8 +239,15 @@ impl<'a, T: Real> Adaptive<'a, T> {
 
 impl<T: Real> Proposal<T> for Adaptive<'_, T> {
     fn propose(&mut self, from: &[T], to: &mut [T], context: &mut Context<'_, T>) -> Move<T> {
+        let is_latent = cfg!(feature = "guided") && self.is_latent;
+        if is_latent && context.warm_up.is_some_and(|warm_up| warm_up.step == 0) {
+            self.begin_again();
+        }
         if let (true, Some(warm_up)) = (self.climbing, context.warm_up) {
             return self.climb(from, to, context, warm_up);
+        }
+        if is_latent {
+            return self.propose_in_group(from, to, context);
         }
         (self.last, self.turn) = (self.next_kind(), self.turn.wrapping_add(1));
         if self.last == Kind::Independent {
@@ -249,7 +270,7 @@ impl<T: Real> Proposal<T> for Adaptive<'_, T> {
         }
     }
 
-    fn is_blind(&self) -> bool {
-        !self.climbing
+    fn can_pause(&self) -> bool {
+        !self.is_latent || self.turn.is_multiple_of(GROUP)
     }
 }

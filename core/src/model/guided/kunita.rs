@@ -1,123 +1,151 @@
 //! Landmarks that a random flow carries along, so that near ones move together.
 
-use core::array::from_fn;
-
 use nalgebra::SMatrix;
 
+use super::rows::Rows;
 use super::{Dynamics, GuidedData, NonlinearModel, Request};
-use crate::bffg::guided::{Kernel, Layout, Step};
+use crate::bffg::guided::{GuidedTree, Kernel, Layout, Step};
 use crate::math::slices::{add_scaled, at};
 use crate::math::small::At;
-use crate::math::{Real, moderate_exp_and_growth, small};
+use crate::math::{Lanes, moderate_exp_and_growth, small};
 
 /// The most landmarks. In `f32` it is 8.
 pub const MOST_LANDMARKS: usize = 32;
 
 /// Up to `D` landmarks, one a row. The rows that are left over never move.
-struct Flow<T: Real, const D: usize, const C: usize> {
+struct Flow<L: Lanes, const D: usize, const C: usize> {
     dynamics: Dynamics,
-    amplitude: T,
+    amplitude: L,
     /// One over the width.
-    closeness: T,
+    closeness: L,
     landmarks: usize,
     /// The shape from which states are measured.
-    origin: SMatrix<T, D, C>,
+    origin: SMatrix<L::Real, D, C>,
 }
 
-impl<T: Real, const D: usize, const C: usize> Kernel<T, D, C> for Flow<T, D, C> {
-    #[cfg_attr(optimised, inline(always))]
-    fn mean(&self, from: &SMatrix<T, D, C>, _: Step<T>) -> SMatrix<T, D, C> {
+impl<L: Lanes, const D: usize, const C: usize> Kernel<L, D, C> for Flow<L, D, C> {
+    #[cfg_attr(vectorised, inline(always))]
+    fn mean(&self, from: &SMatrix<L, D, C>, _: Step<L::Real>) -> SMatrix<L, D, C> {
         *from
     }
 
-    fn covariance(&self, from: &SMatrix<T, D, C>, step: Step<T>) -> SMatrix<T, D, D> {
-        let (factor, mut product) = (self.factor(from, step).data.0, small::zeros::<T, D, D>());
-        for (column, own) in product.data.0.iter_mut().zip(&factor) {
-            own.iter().zip(&factor).for_each(|(&weight, other)| add_scaled(column, weight, other));
-        }
-        product
+    #[inline(never)]
+    fn covariance(&self, from: &SMatrix<L, D, C>, step: Step<L::Real>) -> SMatrix<L, D, D> {
+        L::vectorize(inlined!(|| {
+            let (factor, mut product) = (self.factor(from, step).data.0, small::zeros::<L, D, D>());
+            for (column, own) in product.data.0.iter_mut().zip(&factor).take(self.landmarks) {
+                for (&weight, other) in own.iter().zip(&factor).take(self.landmarks) {
+                    add_scaled(column, weight, other);
+                }
+            }
+            product
+        }))
     }
 
-    fn factor(&self, from: &SMatrix<T, D, C>, step: Step<T>) -> SMatrix<T, D, D> {
-        let places: SMatrix<T, D, C> =
-            small::from_fn(|i, axis| (from[At(i, axis)] + self.origin[At(i, axis)]) * self.closeness);
-        let (mut factor, size) = (small::zeros::<T, D, D>(), self.amplitude * step.length.sqrt());
-        for (j, column) in factor.data.0.iter_mut().enumerate().take(self.landmarks) {
-            // The upper triangle, in whole groups of four, which fit vector registers.
-            for (group, entries) in column.as_chunks_mut::<4>().0.iter_mut().enumerate().take(j / 4 + 1) {
-                let gap = |i: usize, axis: usize| {
-                    at(&places.data.0[axis], 4 * group + i) - at(&places.data.0[axis], j)
-                };
-                let squares =
-                    from_fn(|i| (0..C).fold(T::zero(), |sum, axis| sum + gap(i, axis) * gap(i, axis)));
-                *entries = self.dynamics.kernel(squares).map(|kernel| size * kernel);
+    #[inline(never)]
+    fn factor(&self, from: &SMatrix<L, D, C>, step: Step<L::Real>) -> SMatrix<L, D, D> {
+        L::vectorize(inlined!(|| {
+            let places: SMatrix<L, D, C> = small::from_fn(inlined!(|i, axis| (from[At(i, axis)]
+                + L::splat(self.origin[At(i, axis)]))
+                * self.closeness));
+            let (mut factor, size) =
+                (small::zeros::<L, D, D>(), self.amplitude * L::splat(step.length.sqrt()));
+            for j in 0..self.landmarks.min(D) {
+                // Whole groups of four fit the vector registers of a scalar.
+                let rows = if L::WIDTH == 1 { (j + 1).next_multiple_of(4) } else { j + 1 };
+                let mut squares = [L::zero(); D];
+                for axis in 0..C {
+                    for (square, &other) in squares.iter_mut().zip(&places.data.0[axis]).take(rows) {
+                        *square += (other - places[At(j, axis)]) * (other - places[At(j, axis)]);
+                    }
+                }
+                for (own, &square) in factor.data.0[j].iter_mut().zip(&squares).take(rows) {
+                    *own = size * self.dynamics.kernel(square);
+                }
             }
-        }
-        small::from_fn(|i, j| factor[At(i.min(j), i.max(j))])
+            small::from_fn(inlined!(|i, j| factor[At(i.min(j), i.max(j))]))
+        }))
+    }
+
+    fn has_varying_noise(&self) -> bool {
+        false
     }
 }
 
 impl Dynamics {
-    /// k(r), given the `squares` of r.
-    #[cfg_attr(optimised, inline(always))]
-    fn kernel<T: Real>(self, squares: [T; 4]) -> [T; 4] {
-        let roots = |factor: f64| from_fn::<T, 4, _>(|i| (T::of(factor) * squares[i]).sqrt());
-        let (exponents, polynomials) = match self {
-            Self::Formulas | Self::Gaussian => (from_fn(|i| T::of(0.5) * squares[i]), [T::one(); 4]),
-            Self::Matern32 => (roots(3.0), roots(3.0).map(|s| T::one() + s)),
-            Self::Matern52 => (roots(5.0), roots(5.0).map(|s| T::one() + s + s * s * T::of(1.0 / 3.0))),
+    /// k(r), given the `square` of r.
+    #[cfg_attr(vectorised, inline(always))]
+    fn kernel<L: Lanes>(self, square: L) -> L {
+        let (exponent, polynomial) = match self {
+            Self::Formulas | Self::Gaussian => (L::of(0.5) * square, L::one()),
+            Self::Matern32 => {
+                let s = (L::of(3.0) * square).sqrt();
+                (s, L::one() + s)
+            }
+            Self::Matern52 => {
+                let s = (L::of(5.0) * square).sqrt();
+                (s, L::one() + s + s * s * L::of(1.0 / 3.0))
+            }
         };
         // Beyond this k is lost in rounding, and its products would be subnormal, which is very slow.
-        let last = T::of(if size_of::<T>() == 4 { 18.0 } else { 40.0 });
-        from_fn(|i| {
-            let kernel = polynomials[i] * moderate_exp_and_growth(-exponents[i].min(last)).0;
-            T::select(exponents[i] > last, T::zero(), kernel)
-        })
+        let last = L::of(if size_of::<L::Real>() == 4 { 18.0 } else { 40.0 });
+        L::select(
+            last.below(exponent),
+            L::zero(),
+            polynomial * moderate_exp_and_growth(-exponent.min(last)).0,
+        )
     }
 }
 
-pub(super) fn run<T: Real>(
+pub(super) fn run<L: Lanes>(
     model: &NonlinearModel,
-    data: &GuidedData<'_, T>,
-    request: Request<'_, T>,
+    data: &GuidedData<'_, L::Real>,
+    request: Request<'_, L>,
 ) -> Option<Layout> {
     match (model.own, model.axes) {
-        (2, 2) => run_with_axes::<T, 2>(model, data, request),
-        (2, 3) => run_with_axes::<T, 3>(model, data, request),
+        (2, 2) => run_with_axes::<L, 2>(model, data, request),
+        (2, 3) => run_with_axes::<L, 3>(model, data, request),
         _ => None,
     }
 }
 
-fn run_with_axes<T: Real, const C: usize>(
+fn run_with_axes<L: Lanes, const C: usize>(
     model: &NonlinearModel,
-    data: &GuidedData<'_, T>,
-    request: Request<'_, T>,
+    data: &GuidedData<'_, L::Real>,
+    request: Request<'_, L>,
 ) -> Option<Layout> {
     let run = match usize::from(model.columns) / C {
-        0..=8 => run_at::<T, 8, C>,
-        _ if const { size_of::<T>() < 8 || !cfg!(feature = "landmarks-32") } => return None,
-        9..=16 => run_at::<T, 16, C>,
-        17..=24 => run_at::<T, 24, C>,
-        25..=MOST_LANDMARKS => run_at::<T, MOST_LANDMARKS, C>,
+        // Each size in lanes takes long to compile, so only the usual shapes have them.
+        _ if const { L::WIDTH > 1 && C > 2 } => return None,
+        0..=8 => run_at::<L, 8, C>,
+        _ if const { size_of::<L::Real>() < 8 || !cfg!(feature = "landmarks-32") } => return None,
+        9..=12 if const { C == 2 } => run_at::<L, 12, C>,
+        9..=16 => run_at::<L, 16, C>,
+        _ if const { L::WIDTH > 1 } => return None,
+        17..=24 => run_at::<L, 24, C>,
+        25..=MOST_LANDMARKS => run_at::<L, MOST_LANDMARKS, C>,
         _ => return None,
     };
     Some(run(model, data, request))
 }
 
-fn run_at<T: Real, const D: usize, const C: usize>(
+fn run_at<L: Lanes, const D: usize, const C: usize>(
     model: &NonlinearModel,
-    data: &GuidedData<'_, T>,
-    request: Request<'_, T>,
+    data: &GuidedData<'_, L::Real>,
+    request: Request<'_, L>,
 ) -> Layout {
     if let Request::Passes(values, work) = request {
-        let flow = Flow::<T, D, C> {
-            dynamics: model.dynamics,
-            amplitude: at(values, 0),
-            closeness: T::one() / at(values, 1),
-            landmarks: usize::from(model.columns) / C,
-            origin: small::from_fn(|i, axis| data.origins.get(i * C + axis).copied().unwrap_or_default()),
-        };
-        work(&model.with_kernel::<T, _, D, C>(flow, data, values));
+        L::vectorize(inlined!(|| {
+            let kernel = Flow::<L, D, C> {
+                dynamics: model.dynamics,
+                amplitude: at(values, 0),
+                closeness: L::one() / at(values, 1),
+                landmarks: usize::from(model.columns) / C,
+                origin: small::from_fn(|i, axis| data.origins.get(i * C + axis).copied().unwrap_or_default()),
+            };
+            let data = Rows::new(data, values, model.noise(), 0);
+            work(&GuidedTree { kernel, root: model.root_at(values, 0), data });
+        }));
     }
     Layout::of::<D, C>()
 }

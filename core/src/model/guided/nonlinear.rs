@@ -2,10 +2,8 @@
 
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
-use super::GuidedData;
-use super::data::GaussianRows;
-use crate::bffg::guided::{GuidedTree, Root};
-use crate::math::{Real, small};
+use crate::bffg::guided::Root;
+use crate::math::{Lanes, small};
 use crate::model::gaussian::RootKind;
 use crate::model::{Declaration, Quantity, Shape, Span};
 
@@ -84,17 +82,18 @@ impl NonlinearModel {
             && self.columns.is_multiple_of(self.axes.into())
     }
 
-    /// The process with this `kernel`, at these `values`.
-    pub(super) fn with_kernel<'a, T: Real, K, const D: usize, const C: usize>(
+    /// The root at these `values`, but for the coordinates whose bits are set in `flat`.
+    #[cfg_attr(vectorised, inline(always))]
+    pub(super) fn root_at<L: Lanes, const D: usize, const C: usize>(
         &self,
-        kernel: K,
-        data: &'a GuidedData<'a, T>,
-        values: &'a [T],
-    ) -> GuidedTree<T, K, GaussianRows<'a, T>, D, C> {
-        let root = match self.root_kind {
+        values: &[L],
+        flat: u8,
+    ) -> Root<L, D, C> {
+        let known = small::from_fn(inlined!(|i, axis| self.root().of_column(values, i * C + axis)));
+        match self.root_kind {
             RootKind::Flat => Root::Flat,
-            _ => Root::Known(small::from_fn(|i, axis| self.root().of_column(values, i * C + axis))),
-        };
-        GuidedTree { kernel, root, data: GaussianRows { data, values, noise: self.noise(), predictors: 0 } }
+            _ if flat > 0 => Root::PartlyFlat(known, flat.into()),
+            _ => Root::Known(known),
+        }
     }
 }

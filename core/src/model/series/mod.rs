@@ -4,27 +4,34 @@
 
 mod character;
 mod format;
+mod guided;
 mod traits;
 
 use super::character::CharacterModel;
 use super::gaussian::TraitModel;
+use super::guided::GuidedModel;
+use crate::bffg::guided::ParametricProcess;
 use crate::infer::{Filters, Recursion, Widths};
 use crate::math::Real;
 use crate::math::slices::at;
 use crate::{Arena, Error, Result};
 
-/// A model that has an exact forward filter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub enum SeriesModel {
+/// A model that has a forward filter.
+#[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is no heap to box it on")]
+pub enum SeriesModel<'a, T> {
     /// A reading goes on with the time since the first, the traits (NaN where missing), the predictors,
     /// and, if the flag is set, the squared standard error of each trait.
     Traits(TraitModel, bool),
     /// A reading goes on with a 1 for each state that it may be, and a 0 for the others.
     Character(CharacterModel),
+    /// Its data are a pattern for one reading: a chain of the root, the last reading, this one with the most steps that
+    /// it may take, and any noise node. A reading goes on with the time since the first and its number of steps; with the
+    /// values, the errors and the inputs of its row; and with the inputs that hold from it on.
+    Guided(GuidedModel<'a, T>),
 }
 
-/// The exact filter of a [`SeriesModel`].
+/// The filter of a [`SeriesModel`].
 #[derive(Debug)]
 pub struct SeriesRecursion<'a, T> {
     widths: Widths,
@@ -35,22 +42,30 @@ pub struct SeriesRecursion<'a, T> {
 enum Filter<'a, T> {
     Traits(TraitModel),
     Character(CharacterModel, &'a mut [T]),
+    Guided(&'a GuidedModel<'a, T>, &'a mut [T]),
 }
 
-impl SeriesModel {
+impl<T: Real> SeriesModel<'_, T> {
     /// The elements that its [`recursion`](Self::recursion) takes.
     pub fn room(&self) -> usize {
-        if let Self::Character(model) = self { model.room() } else { 0 }
+        match self {
+            Self::Character(model) => model.room(),
+            Self::Guided(model) if cfg!(feature = "guided") => guided::room(model),
+            _ => 0,
+        }
     }
 
-    /// Its exact filter, if this build has it.
-    pub fn recursion<'a, T: Real>(&self, arena: &mut Arena<'a, T>) -> Result<SeriesRecursion<'a, T>> {
+    /// Its filter, if this build has it.
+    pub fn recursion<'a>(&'a self, arena: &mut Arena<'a, T>) -> Result<SeriesRecursion<'a, T>> {
         let filter = match *self {
             Self::Traits(model, _) if cfg!(feature = "traits") && traits::is_supported(&model) => {
                 Some(Filter::Traits(model))
             }
             Self::Character(model) if cfg!(feature = "mk") && model.is_supported() => {
                 Some(Filter::Character(model, arena.take(model.room())?))
+            }
+            Self::Guided(ref model) if cfg!(feature = "guided") && model.has_lanes::<T>() => {
+                Some(Filter::Guided(model, arena.take(self.room())?))
             }
             _ => None,
         };
@@ -62,6 +77,7 @@ impl SeriesModel {
         match self {
             Self::Traits(model, _) => model.values(),
             Self::Character(model) => model.values(),
+            Self::Guided(model) => model.values(),
         }
     }
 
@@ -70,6 +86,7 @@ impl SeriesModel {
         match self {
             Self::Traits(model, _) => model.columns.into(),
             Self::Character(model) => model.states.into(),
+            Self::Guided(model) => model.columns(),
         }
     }
 
@@ -82,16 +99,19 @@ impl SeriesModel {
                 reading: 2 + count * (1 + usize::from(has_errors)) + usize::from(model.predictors),
             },
             Self::Character(_) => Widths { state: count, reading: 1 + count },
+            Self::Guided(ref model) => {
+                Widths { state: guided::state_width(model), reading: guided::reading_width(model) }
+            }
         }
     }
 
     /// The mean and the variance of one of the [`coordinates`](Self::coordinates), in a `state` of its
     /// filter. That of a character is 1 while it is in that state, and else 0.
     #[cfg_attr(optimised, inline(always))]
-    pub fn moments<T: Real>(&self, state: &[T], coordinate: usize) -> (T, T) {
+    pub fn moments(&self, state: &[T], coordinate: usize) -> (T, T) {
         let mean = at(state, coordinate);
         match self {
-            Self::Traits(..) => (mean, at(state, self.coordinates() + coordinate)),
+            Self::Traits(..) | Self::Guided(_) => (mean, at(state, self.coordinates() + coordinate)),
             Self::Character(_) => (mean, mean * (T::one() - mean)),
         }
     }
@@ -105,6 +125,8 @@ impl<T: Real> Recursion<T> for SeriesRecursion<'_, T> {
     fn start(&mut self, values: &[T], state: &mut [T]) {
         match &self.filter {
             Filter::Traits(model) if cfg!(feature = "traits") => traits::start(model, values, state),
+            // The model's own root stands for a state that is not yet known.
+            Filter::Guided(..) if cfg!(feature = "guided") => state.fill(T::NAN),
             _ => state.fill(T::one() / T::from_count(state.len())),
         }
     }
@@ -124,6 +146,9 @@ impl<T: Real> Recursion<T> for SeriesRecursion<'_, T> {
                     *sum += character::update(*model, rates, chances, reading, scratch).unwrap_or(T::NAN)
                 });
                 Some(())
+            }
+            Filter::Guided(model, scratch) if cfg!(feature = "guided") => {
+                guided::update(model, &mut filters, reading, scratch)
             }
             _ => None,
         };

@@ -1,6 +1,6 @@
 //! A character in a series, reading by reading.
 
-use rootward_core::model::series::SeriesModel;
+use crate::families::Forward;
 
 use super::CharacterProblem;
 use crate::error::Result;
@@ -9,8 +9,8 @@ use crate::lanes::Float;
 use crate::spec::Precision;
 
 impl Sequential for CharacterProblem {
-    fn series_model(&self) -> Result<SeriesModel> {
-        Ok(SeriesModel::Character(self.model))
+    fn forward(&self) -> Result<Forward<'_>> {
+        Ok(Forward::Character(self.model))
     }
 
     fn coordinates(&self) -> Vec<Coordinate> {

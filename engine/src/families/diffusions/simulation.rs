@@ -6,10 +6,13 @@ use rootward_core::math::slices::{Square, dot};
 use rootward_core::random::Stream;
 
 use super::DiffusionProblem;
+use crate::data::Column;
 use crate::error::{Error, Result};
+use crate::families::formulas::Leaves;
 use crate::families::guiding::Steps;
 use crate::families::{Cells, impossible};
 use crate::lanes::Float;
+use crate::text::quote;
 
 /// So many steps in a row that each undo the last, and more, come about by chance once in 10¹².
 const MOST_SWINGS: u32 = 12;
@@ -90,6 +93,54 @@ impl DiffusionProblem {
             }
         }
         Ok([states, readings])
+    }
+
+    /// The columns that have a law, at some `nodes`, given the `states` of all.
+    pub(super) fn simulate_responses(
+        &self,
+        values: &[f64],
+        states: &[f64],
+        nodes: &[usize],
+        stream: &mut Stream,
+    ) -> Result<Vec<(String, Column)>> {
+        let (observed, mut all) = (&self.observed, Vec::new());
+        let (width, held) = (
+            observed.columns.len(),
+            Vec::from_iter(observed.inputs.iter().map(|own| observed.held(&own.values))),
+        );
+        for (column, (own, is_discrete)) in
+            observed.responses.iter().zip(self.compiled.are_discrete()).enumerate()
+        {
+            let draw = |&node: &usize| {
+                let columns = &Vec::from_iter(
+                    observed.responses.iter().map(|_| f64::NAN).chain(held.iter().map(|own| own[node])),
+                );
+                let (state, time) =
+                    (&states[node * width..][..width], observed.start + observed.depths[node]);
+                let value =
+                    self.compiled.draw(column, Leaves { state, time, columns, parameters: values }, stream);
+                let message = || {
+                    format!(
+                        "the law of {} has an argument beyond its range at {}",
+                        quote(&own.label),
+                        observed.name(node as u32)
+                    )
+                };
+                if value.is_finite() {
+                    Ok(value)
+                } else {
+                    Err(Error::input(
+                        message(),
+                        "Keep the state in range with <<bounds>>, or change <<observe>>.",
+                    ))
+                }
+            };
+            all.push((
+                own.label.clone(),
+                Column::of_draws(nodes.iter().map(draw).collect::<Result<_>>()?, is_discrete),
+            ));
+        }
+        Ok(all)
     }
 }
 

@@ -6,18 +6,19 @@ use rootward_core::random::{Purpose, Stream};
 use super::{Nodes, TraitProblem, noise_shape, trait_model};
 use crate::context::Context;
 use crate::error::Result;
-use crate::families::observed::{column_names, depth_range, stage};
+use crate::families::observed::{Placed, Roles, column_names, depth_range, stage};
+use crate::families::responses::{self, ResponseProblem};
 use crate::families::simulated::{Simulated, given_values};
 use crate::families::{Family, Kind, Model, Problem, Setup, in_precision};
 use crate::lanes::Float;
 use crate::parameters::Requests;
-use crate::spec::{Cov, Noise};
+use crate::spec::{Cov, Noise, Spec};
 
-const FIELDS: &str = "cov noise method";
+const FIELDS: &str = "cov noise method family trials states";
 
 static MODELS: [(Model, ProcessKind); 5] = [
     (Model::new("bm", FIELDS, "Brownian motion: a trait wanders without direction, and gains the variance sigma2 in each unit of time."), ProcessKind::Brownian),
-    (Model::new("ou", "cov noise method pull stationary_root", "An Ornstein-Uhlenbeck process: a trait wanders at the rate sigma2, and is pulled toward the optimum theta with the strength alpha.").nesting("bm"), ProcessKind::OrnsteinUhlenbeck),
+    (Model::new("ou", "cov noise method family trials states pull stationary_root", "An Ornstein-Uhlenbeck process: a trait wanders at the rate sigma2, and is pulled toward the optimum theta with the strength alpha.").nesting("bm"), ProcessKind::OrnsteinUhlenbeck),
     (Model::new("eb", FIELDS, "An early burst: Brownian motion whose rate is sigma2 at the root, and changes exponentially with depth by rate_change.").nesting("bm"), ProcessKind::EarlyBurst),
     (Model::new("lambda", FIELDS, "Pagel's lambda: Brownian motion at the rate sigma2, in which the covariance that relatives share is multiplied by lambda.").nesting("bm"), ProcessKind::Lambda),
     (Model::new("trend", FIELDS, "A trend: Brownian motion at the rate sigma2, whose mean moves by velocity in each unit of time.").nesting("bm"), ProcessKind::Trend),
@@ -39,9 +40,10 @@ impl Family for Gaussian {
     }
 
     fn resolve(&self, context: &mut Context<'_>) -> Result<()> {
+        responses::check_options(context)?;
         let shape = noise_shape(context, &Requests::parse(&context.fix, &context.prior)?);
         // The header of a table of points may still ask for noise.
-        if context.data.at.is_none() {
+        if context.data.at.is_none() && context.family.len() < 2 {
             context.spec.noise =
                 Some([Noise::None, Noise::Isotropic, Noise::Diagonal, Noise::Full][shape as usize]);
         }
@@ -49,14 +51,33 @@ impl Family for Gaussian {
         Ok(())
     }
 
+    fn roles(&self, placed: &Placed, context: &Context<'_>) -> Result<Roles> {
+        responses::roles(placed, context)
+    }
+
     fn pose(&self, setup @ Setup { context, requests, .. }: Setup<'_>) -> Result<Box<dyn Problem>> {
-        Ok(Box::new(TraitProblem::new(setup.observed(false)?, process(context), context, requests)?))
+        if let Some(family) = responses::family(context) {
+            return Ok(Box::new(ResponseProblem::read(setup, family, process(context))?));
+        }
+        let observed = setup.observed(false)?;
+        responses::check_not_binary(&observed, context)?;
+        Ok(Box::new(TraitProblem::new(observed, process(context), context, requests)?))
+    }
+
+    fn variants(&self, Setup { context, .. }: Setup<'_>) -> Result<Vec<Spec>> {
+        let alone = |&own| Spec { family: vec![own], ..context.spec.clone() };
+        Ok(if context.family.is_empty() {
+            vec![context.spec.clone()]
+        } else {
+            context.family.iter().map(alone).collect()
+        })
     }
 
     fn parameter_names(&self, setup: Setup<'_>) -> Result<Vec<&'static str>> {
         let model =
             trait_model(process(setup.context), setup.context, setup.requests, &setup.observed(false)?)?;
-        Ok(model.declarations().map(|own| own.name).collect())
+        let more = responses::family(setup.context).map_or(&[][..], responses::parameter_names);
+        Ok(model.declarations().map(|own| own.name).chain(more.iter().copied()).collect())
     }
 
     fn candidates(&self, setup: Setup<'_>) -> Result<Vec<&'static str>> {
@@ -69,7 +90,10 @@ impl Family for Gaussian {
     }
 
     fn simulate(&self, context: &Context<'_>) -> Result<Simulated> {
-        in_precision!(context, simulate(context))
+        match responses::family(context) {
+            Some(family) => in_precision!(context, responses::simulate(context, family, process(context))),
+            None => in_precision!(context, simulate(context)),
+        }
     }
 }
 

@@ -14,20 +14,22 @@ pub(crate) use arranged::Planned;
 pub(crate) use family::Gaussian;
 pub(crate) use nodes::Nodes;
 use rootward_core::model::gaussian::{ProcessKind, RootKind, Route, TraitModel};
-use rootward_core::model::guided::Process;
+use rootward_core::model::guided::{Process, Response};
 use rootward_core::model::{MOST_CORRELATED, Shape, Span};
-use specification::noise_shape;
+pub(super) use specification::noise_shape;
 pub(crate) use specification::{default_for_series, trait_model};
 
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::families::formulas::Compiled;
+use crate::families::guiding::Design;
 use crate::families::observed::{Normal, Observed, Units, check_twins, depth_range, noiseless_columns};
 use crate::families::{
     Arranged, Computed, Confounded, Density, Derived, Part, Problem, Regression, Sequential, Smoother,
     StateGraph, Surface, guiding,
 };
 use crate::lanes::Float;
-use crate::parameters::{ParameterTable, Requests};
+use crate::parameters::{Declared, ParameterTable, Requests};
 use crate::spec::Method;
 
 /// The most traits whose full covariance is handled, where sufficient statistics allow more than 8.
@@ -44,6 +46,8 @@ pub(crate) struct TraitProblem {
     pub(crate) guided: bool,
     /// As in [`Sequential`].
     has_beginning: bool,
+    /// That of the moves of a guided chain.
+    correlation: Option<f64>,
 }
 
 impl TraitProblem {
@@ -52,6 +56,17 @@ impl TraitProblem {
         process: ProcessKind,
         context: &Context<'_>,
         requests: &Requests,
+    ) -> Result<Self> {
+        Self::with_more(observed, process, context, requests, &|_| Vec::new())
+    }
+
+    /// With `more` parameters, given the number of its own.
+    pub(super) fn with_more(
+        observed: Observed,
+        process: ProcessKind,
+        context: &Context<'_>,
+        requests: &Requests,
+        more: &dyn Fn(usize) -> Vec<Declared>,
     ) -> Result<Self> {
         let model = trait_model(process, context, requests, &observed)?;
         let by_contrasts = arranged::route(&model, &observed) == Route::Contrasts;
@@ -70,12 +85,10 @@ impl TraitProblem {
                 "Choose fewer with <<columns>>, or make them independent with <<cov diagonal>>, <<pull diagonal>>, and noise that is not full.",
             ));
         }
-        let (beginning, has_beginning) = context.beginning.map(|values| observed.beginning(values)).unzip();
-        let mut units = beginning.as_ref().map_or_else(|| Units::of(&observed), Units::of_beginning);
-        let has_beginning = has_beginning == Some(true);
+        let (mut units, has_beginning) = Units::of_known(&observed, context.beginning);
         let table = |units: &Units| {
             let declared = model.declarations().map(|declaration| units.declare(declaration, &observed));
-            ParameterTable::new(declared.collect(), &observed.columns, requests)
+            ParameterTable::new(declared.chain(more(model.values())).collect(), &observed.columns, requests)
         };
         let mut parameters = table(&units)?;
         let intercepts = [model.root(), model.theta()];
@@ -93,8 +106,9 @@ impl TraitProblem {
             parameters,
             guided,
             has_beginning,
+            correlation: context.pcn,
         };
-        if beginning.is_none() && !problem.confounded().all.is_empty() {
+        if context.beginning.is_none() && !problem.confounded().all.is_empty() {
             problem.level_tips(context);
         }
         Ok(problem)
@@ -117,8 +131,16 @@ impl TraitProblem {
         (0..self.model.design()).map(|index| self.model.coefficient(index))
     }
 
+    pub(super) fn design<'a>(&self, response: Response, compiled: &'a Compiled) -> Design<'a> {
+        Design::new(Process::Linear(self.model, response), compiled, self.correlation)
+    }
+
     /// The whole tree, with one step on each edge along which something can change.
-    fn arrange_guided<T: Float>(&self) -> Result<guiding::Arranged<T>> {
+    pub(super) fn arrange_guided<T: Float>(
+        &self,
+        response: Response,
+        compiled: &Compiled,
+    ) -> Result<guiding::Arranged<T>> {
         let mut observed = self.observed.clone();
         let own_variance = has_own_variance(&self.model, &self.parameters);
         if own_variance {
@@ -127,8 +149,14 @@ impl TraitProblem {
         let (Observed { tree, depths, .. }, is_tip) = (&observed, observed.tree.is_tip());
         let changes =
             |node: usize| tree.lengths[node] > 0.0 || own_variance && is_tip[node] && depths[node] > 0.0;
-        let steps = (0..depths.len()).map(|node| changes(node).into()).collect();
-        guiding::Arranged::new(Process::Linear(self.model), &observed, &self.units, steps)
+        let mut steps: Vec<u32> = (0..depths.len()).map(|node| changes(node).into()).collect();
+        let (mut design, nodes) = (self.design(response, compiled), steps.len());
+        if design.has_noise_nodes() {
+            observed.hang_rows(|own, row| own.values.iter().any(|values| !values[row].is_nan()));
+            steps.resize(observed.depths.len(), 1);
+            design.noise_nodes = steps.len() - nodes;
+        }
+        guiding::Arranged::new(design, &observed, &self.units, steps)
     }
 }
 
@@ -136,7 +164,7 @@ impl<T: Float> Computed<T> for TraitProblem {
     fn arrangement(&self) -> Result<Arranged<T>> {
         self.units.check::<T>(&self.observed)?;
         Ok(match self.spectrum() {
-            _ if self.guided => Box::new(self.arrange_guided()?),
+            _ if self.guided => Box::new(self.arrange_guided(Response::Normal, &Compiled::default())?),
             Some(rows) => Box::new(arranged::Spectrum(self.model, rows)),
             None => Box::new(arranged::Pruned::new(&self.model, &self.observed, &self.units)?),
         })
@@ -263,7 +291,7 @@ impl Problem for TraitProblem {
     }
 
     fn comparison_offset(&self) -> Option<(f64, String)> {
-        (self.model.root_kind == RootKind::Flat).then(|| self.units.flat_root_offset())
+        (self.model.root_kind == RootKind::Flat).then(|| self.units.flat_root_offset(|_| true))
     }
 }
 

@@ -27,6 +27,8 @@ impl TraitProblem {
             values: vec![all.values[column].clone()],
             errors: all.errors.get(column).cloned().into_iter().collect(),
             predictors: all.predictors.clone(),
+            responses: Vec::new(),
+            inputs: Vec::new(),
             ..*all
         };
         let units = self.units.of_column(column);

@@ -1,23 +1,21 @@
 //! Traits in a series, reading by reading.
 
 use rootward_core::model::MOST_CORRELATED;
-use rootward_core::model::series::SeriesModel;
 
 use super::TraitProblem;
 use crate::error::{Error, Result};
-use crate::families::{Coordinate, RowReader, Sequential, Setup};
+use crate::families::{Coordinate, Forward, RowReader, Sequential, Setup};
 use crate::spec::Precision;
-use crate::text::quote;
 
 impl Sequential for TraitProblem {
-    fn series_model(&self) -> Result<SeriesModel> {
+    fn forward(&self) -> Result<Forward<'_>> {
         if self.model.is_correlated() && usize::from(self.model.columns) > MOST_CORRELATED {
             return Err(Error::input(
                 format_args!("`filter` takes at most {MOST_CORRELATED} correlated traits"),
                 "Choose fewer with <<columns>>, or make them independent with <<cov diagonal>>.",
             ));
         }
-        Ok(SeriesModel::Traits(self.model, !self.observed.errors.is_empty()))
+        Ok(Forward::Traits(self.model, !self.observed.errors.is_empty()))
     }
 
     fn coordinates(&self) -> Vec<Coordinate> {
@@ -34,29 +32,12 @@ impl Sequential for TraitProblem {
     }
 
     fn check_range(&self, precision: Precision) -> Result<()> {
-        // A filter sums no long run of densities, so their number does not matter.
-        let observed = &self.observed.beginning(1).0;
-        match precision {
-            Precision::F32 => self.units.check::<f32>(observed),
-            Precision::F64 => self.units.check::<f64>(observed),
-        }
+        self.units.check_for_filter(&self.observed, precision)
     }
 
     fn reader<'a>(&'a self, setup: Setup<'a>) -> Result<RowReader<'a>> {
-        let (observed, known) = (setup.observed(false)?, &self.observed.predictors);
-        if observed.predictors.len() != known.len() {
-            let is_new = |label: &&String| !known.iter().any(|own| own.label == **label);
-            let label =
-                observed.predictors.iter().map(|own| &own.label).find(is_new).cloned().unwrap_or_default();
-            return Err(Error::input(
-                format_args!(
-                    "{}: a level appears that the first rows lack, which adds {}",
-                    observed.file,
-                    quote(&label)
-                ),
-                "Give each level but one a column of 0 and 1, and name those in <<predictors>>.",
-            ));
-        }
+        let observed = setup.observed(false)?;
+        observed.check_levels_known(&self.observed)?;
         Ok(Box::new(move |[_, place], time, reading| {
             reading.push(time);
             reading.extend(

@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::observed::Observed;
 use crate::parameters::Requests;
-use crate::spec::{Cov, Noise};
+use crate::spec::{Cov, Family, Noise};
 
 pub(crate) fn trait_model(
     process: ProcessKind,
@@ -40,9 +40,11 @@ pub(crate) fn trait_model(
     })
 }
 
-pub(super) fn noise_shape(context: &Context<'_>, requests: &Requests) -> Shape {
+pub(crate) fn noise_shape(context: &Context<'_>, requests: &Requests) -> Shape {
     match context.noise {
-        None if context.is_series() => requests.implied_shape("noise").max(Shape::Shared),
+        None if context.is_series() && context.family.iter().all(|&own| own == Family::Gaussian) => {
+            requests.implied_shape("noise").max(Shape::Shared)
+        }
         None => requests.implied_shape("noise"),
         Some(Noise::None) => Shape::Absent,
         Some(Noise::Isotropic) => Shape::Shared,

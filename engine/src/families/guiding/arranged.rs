@@ -1,24 +1,78 @@
 //! A whole tree with its observations, as the core guides it.
 
-use rootward_core::bffg::guided::{Extent, ParametricProcess, TimeGrid};
-use rootward_core::math::Real;
-use rootward_core::model::guided::{Formulas, GuidedData, GuidedModel, Instruction, Outline, Process};
+use rootward_core::bffg::guided::{Boundary, Bounds, Extent, ParametricProcess, TimeGrid};
+use rootward_core::math::{Lanes, Real};
+use rootward_core::model::Shape;
+use rootward_core::model::guided::{GuidedData, GuidedModel, Process, Response};
 
 use crate::error::{Error, Result};
 use crate::families::Cells;
+use crate::families::formulas::{Compiled, Program};
 use crate::families::observed::{Observed, Units};
+use crate::lanes::{Float, WithLanes};
 
 /// The most numbers that one chain may work on, which is 2 GiB of `f64`.
 const MOST_ROOM: usize = 1 << 28;
 
+/// What a guided model has besides its data.
+#[derive(Clone, Copy)]
+pub(crate) struct Design<'a> {
+    pub(super) process: Process,
+    pub(super) compiled: &'a Compiled,
+    correlation: Option<f64>,
+    /// Those of each coordinate, or none.
+    pub(crate) bounds: &'a [Bounds<f64>],
+    /// As in [`GuidedData`].
+    pub(crate) flat_roots: u8,
+    pub(crate) noise_nodes: usize,
+}
+
+impl<'a> Design<'a> {
+    pub(crate) fn new(process: Process, compiled: &'a Compiled, correlation: Option<f64>) -> Self {
+        Self { process, compiled, correlation, bounds: &[], flat_roots: 0, noise_nodes: 0 }
+    }
+
+    /// Whether rows need [`GuidedData::noise_nodes`].
+    pub(crate) fn has_noise_nodes(&self) -> bool {
+        matches!(self.process, Process::Linear(model, response) if response != Response::Normal && model.noise_shape != Shape::Absent)
+    }
+
+    /// The [`GuidedData::values`] of one `row`.
+    pub(super) fn values(observed: &Observed, units: &Units, row: usize) -> impl Iterator<Item = f64> {
+        let traits =
+            observed.values.iter().zip(&units.origins).map(move |(values, origin)| values[row] - origin);
+        traits.chain(units.design(observed, row))
+    }
+
+    /// Its [`GuidedData::row_inputs`].
+    pub(super) fn row_inputs(&self, observed: &Observed, row: usize) -> Vec<f64> {
+        match self.process {
+            _ if observed.responses.is_empty() => Vec::new(),
+            Process::Linear(_, Response::Threshold(_)) => observed.row(row).0,
+            _ => {
+                let (columns, time) = observed.row(row);
+                self.compiled.row_inputs(&columns, time).collect()
+            }
+        }
+    }
+}
+
 /// An owned [`GuidedModel`].
 #[derive(Clone, Debug)]
 pub(crate) struct Arranged<T> {
-    /// Without its code and its constants, which are kept beside it.
-    process: Process<'static, f32>,
-    outline: Outline,
-    code: Vec<Instruction>,
+    process: Process,
+    program: Program,
     constants: Vec<T>,
+    correlation: Option<T>,
+    data: Data<T>,
+    /// Those of the columns, in full precision.
+    exact_origins: Vec<f64>,
+    axes: usize,
+}
+
+/// Owned [`GuidedData`].
+#[derive(Clone, Debug, Default)]
+struct Data<T> {
     parents: Vec<u32>,
     lengths: Vec<T>,
     steps: Vec<u32>,
@@ -26,19 +80,24 @@ pub(crate) struct Arranged<T> {
     values: Vec<T>,
     errors: Vec<T>,
     origins: Vec<T>,
-    /// Those of the columns, in full precision.
-    exact_origins: Vec<f64>,
-    axes: usize,
+    row_inputs: Vec<T>,
+    edge_inputs: Vec<T>,
+    bounds: Vec<[T; 2]>,
+    grid_states: Vec<T>,
+    reflecting: u8,
+    flat_roots: u8,
+    noise_nodes: u32,
 }
 
+/// Processors differ in the bits of a NaN, which a stored job would show.
 fn narrow<T: Real>(numbers: impl IntoIterator<Item = f64>) -> Vec<T> {
-    numbers.into_iter().map(T::from_f64).collect()
+    numbers.into_iter().map(|own| if own.is_nan() { T::NAN } else { T::from_f64(own) }).collect()
 }
 
-impl<T: Real> Arranged<T> {
+impl<T: Float> Arranged<T> {
     /// With these `steps` on the edge above each node.
     pub(crate) fn new(
-        process: Process<'_, f64>,
+        design: Design<'_>,
         observed: &Observed,
         units: &Units,
         steps: Vec<u32>,
@@ -47,44 +106,80 @@ impl<T: Real> Arranged<T> {
         if all > most {
             return Err(too_fine(format_args!("{all} nodes and steps are more than the limit of {most}")));
         }
-        let origins = &units.origins;
+        let (Design { process, compiled, bounds, .. }, origins) = (design, &units.origins);
         let mut rows: Vec<usize> = observed.measured().map(|(row, _)| row).collect();
         rows.sort_by_key(|&row| observed.nodes[row]);
-        let cells = |row: usize| {
-            let traits =
-                observed.values.iter().zip(origins).map(move |(values, origin)| values[row] - origin);
-            traits.chain(units.design(observed, row))
-        };
         let errors = |&row: &usize| observed.errors.iter().map(move |errors| errors[row]);
-        let (process, formulas) = match process {
-            Process::Linear(model) => (Process::Linear(model), Formulas::default()),
-            Process::Nonlinear(model, formulas) => (Process::Nonlinear(model, Formulas::default()), formulas),
-        };
-        Ok(Self {
-            process,
-            outline: formulas.outline,
-            code: formulas.code.to_vec(),
-            constants: narrow(formulas.constants.iter().copied()),
+        let ends =
+            |(own, origin): (&Bounds<f64>, &f64)| [own.lower, own.upper].map(|end| T::from_f64(end - origin));
+        let data = Data {
             parents: observed.tree.parents.clone(),
             lengths: narrow(observed.tree.lengths.iter().copied()),
             steps,
             nodes: rows.iter().map(|&row| observed.nodes[row]).collect(),
-            values: narrow(rows.iter().flat_map(|&row| cells(row))),
+            values: narrow(rows.iter().flat_map(|&row| Design::values(observed, units, row))),
             errors: narrow(rows.iter().flat_map(errors)),
             origins: narrow(origins.iter().copied().chain([observed.start])),
+            row_inputs: narrow(rows.iter().flat_map(|&row| design.row_inputs(observed, row))),
+            edge_inputs: narrow(compiled.edge_inputs(observed)?),
+            bounds: bounds.iter().zip(origins).map(ends).collect(),
+            reflecting: bounds
+                .iter()
+                .rev()
+                .fold(0, |bits, own| bits << 1 | u8::from(own.boundary == Boundary::Reflecting)),
+            flat_roots: design.flat_roots,
+            grid_states: Vec::new(),
+            noise_nodes: design.noise_nodes as u32,
+        };
+        Ok(Self {
+            process,
+            program: compiled.program.clone(),
+            constants: narrow(compiled.program.constants.iter().copied()),
+            correlation: design.correlation.map(T::from_f64),
+            data,
             exact_origins: origins.to_vec(),
             axes: observed.axes,
         })
     }
 
     pub(crate) fn model(&self) -> GuidedModel<'_, T> {
-        let Self { parents, lengths, steps, nodes, values, errors, origins, .. } = self;
-        let formulas = Formulas { outline: self.outline, code: &self.code, constants: &self.constants };
-        let process = match self.process {
-            Process::Linear(model) => Process::Linear(model),
-            Process::Nonlinear(model, _) => Process::Nonlinear(model, formulas),
+        let Data {
+            parents,
+            lengths,
+            steps,
+            nodes,
+            values,
+            errors,
+            origins,
+            row_inputs,
+            edge_inputs,
+            bounds,
+            ..
+        } = &self.data;
+        let Data { reflecting, flat_roots, noise_nodes, .. } = self.data;
+        let data = GuidedData {
+            parents,
+            lengths,
+            steps,
+            nodes,
+            values,
+            errors,
+            origins,
+            row_inputs,
+            edge_inputs,
+            bounds,
+            reflecting,
+            flat_roots,
+            noise_nodes,
+            grid_states: &self.data.grid_states,
+            start: &[],
         };
-        GuidedModel { process, data: GuidedData { parents, lengths, steps, nodes, values, errors, origins } }
+        GuidedModel {
+            process: self.process,
+            formulas: self.program.formulas(&self.constants),
+            data,
+            correlation: self.correlation,
+        }
     }
 
     /// Sizes `storage` for the likelihood of one chain.
@@ -97,21 +192,59 @@ impl<T: Real> Arranged<T> {
         Ok(())
     }
 
+    /// Does `work` in the widest lanes that the model has, and that there is room for.
+    pub(super) fn in_lanes<W: WithLanes<T>>(&self, work: W) -> W::Output {
+        struct Choice<'a, T, W>(GuidedModel<'a, T>, W);
+
+        impl<T: Real, W: WithLanes<T>> WithLanes<T> for Choice<'_, T, W> {
+            type Output = W::Output;
+
+            fn run<L: Lanes<Real = T>>(self) -> W::Output {
+                let fits = self.0.has_lanes::<L>() && self.0.room() * L::WIDTH <= MOST_ROOM / 4;
+                if fits { self.1.run::<L>() } else { self.1.run::<T>() }
+            }
+        }
+        T::in_lanes(Choice(self.model(), work))
+    }
+
+    /// The same, guided by a chain on these rising `states`, in the data's units.
+    pub(crate) fn on_grid(mut self, states: &[f64]) -> Self {
+        self.data.grid_states = narrow(states.iter().map(|own| own - self.exact_origins[0]));
+        self.data.grid_states.dedup();
+        self
+    }
+
     /// Leaves a likelihood of 1: a root with no data.
     pub(crate) fn forget_data(&mut self) {
-        (self.parents, self.lengths, self.steps) = (vec![0], vec![T::zero()], vec![0]);
-        (self.nodes, self.values, self.errors) = Default::default();
+        let origins = std::mem::take(&mut self.data.origins);
+        self.data =
+            Data { parents: vec![0], lengths: vec![T::zero()], steps: vec![0], origins, ..Data::default() };
+    }
+
+    /// Makes its data the pattern of a [`SeriesModel::Guided`](rootward_core::model::series::SeriesModel), with so many steps at `most`.
+    pub(super) fn for_one_reading(mut self, design: Design<'_>, observed: &Observed, most: u32) -> Self {
+        let (data, nodes) = (&mut self.data, 3 + usize::from(design.has_noise_nodes()));
+        data.edge_inputs = vec![T::zero(); data.edge_inputs.len() / data.parents.len() * nodes];
+        (data.parents, data.steps) = ([0, 0, 1, 2][..nodes].into(), [0, 0, most, 1][..nodes].into());
+        (data.lengths, data.nodes, data.noise_nodes) =
+            (vec![T::zero(); nodes], vec![nodes as u32 - 1], nodes as u32 - 3);
+        data.values = vec![T::zero(); observed.columns.len() + observed.predictors.len()];
+        (data.errors, data.row_inputs) =
+            (vec![T::zero(); observed.columns.len()], vec![T::zero(); design.row_inputs(observed, 0).len()]);
+        self
     }
 
     /// The number of steps on the edge above each node.
     pub(crate) fn steps(&self) -> &[u32] {
-        &self.steps
+        &self.data.steps
     }
 
     /// The cost of one guided path, in steps of one coordinate.
     pub(crate) fn work(&self) -> usize {
-        let (extent, size) = (Extent::of(&self.steps), self.model().layout().state);
-        (extent.steps + extent.nodes) * size * (size / self.axes).div_ceil(6)
+        let (extent, size) = (Extent::of(self.steps()), self.model().layout().state);
+        // Those near a bound, and those that a table guides, are taken lane by lane.
+        let slowness = if self.data.bounds.is_empty() && self.data.grid_states.is_empty() { 1 } else { 8 };
+        (extent.steps + extent.nodes) * size * (size / self.axes).div_ceil(6) * slowness
     }
 
     /// The core's `states`, which lie end to end, as one number for each column in the data's units.

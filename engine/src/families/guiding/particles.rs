@@ -1,9 +1,11 @@
 //! Importance sampling of guided paths, with resampling so that its variance grows only in
 //! proportion to the tree.
 
-use rootward_core::bffg::guided::{EdgeDraw, Passes, TimeGrid};
-use rootward_core::math::Real;
+use rootward_core::bffg::guided::TimeGrid;
+use rootward_core::math::{Real, exp_and_growth};
 use rootward_core::random::Stream;
+
+use super::guide::Descend;
 
 /// The order in which particles visit the nodes: depth first, and the largest subtree last. So the
 /// states of only a few ancestors are needed at a time, however deep the tree is.
@@ -16,16 +18,6 @@ struct Visit {
     /// Whether its parent is not needed after it.
     is_last: bool,
     is_tip: bool,
-}
-
-/// What steers paths at one parameter point.
-#[derive(Clone, Copy)]
-pub(super) struct Guide<'g, T> {
-    pub(super) passes: &'g dyn Passes<T>,
-    pub(super) grid: &'g TimeGrid<'g, T>,
-    pub(super) messages: &'g [T],
-    /// The numbers in a state.
-    pub(super) size: usize,
 }
 
 /// What one set of particles has found.
@@ -51,28 +43,25 @@ impl Traversal {
         Self(visits)
     }
 
-    /// Sends so many `particles` down the tree.
-    pub(super) fn run<T: Real>(&self, guide: Guide<'_, T>, particles: usize, stream: &mut Stream) -> Outcome {
-        let Guide { passes, grid, messages, size } = guide;
+    /// Sends so many `particles`, each a state of this `size`, down the tree.
+    pub(super) fn run<T: Real>(
+        &self,
+        descend: Descend<'_, T>,
+        [particles, size]: [usize; 2],
+        stream: &mut Stream,
+    ) -> Outcome {
         // For each ancestor that is still needed, the state of every particle.
         let mut ancestors = vec![vec![T::zero(); particles * size]];
-        let (mut weights, mut log_mean, mut innovations) = (vec![1.0; particles], 0.0, Vec::new());
-        let mut survival = 1.0;
+        let (mut weights, mut log_mean, mut survival) = (vec![1.0; particles], 0.0, 1.0);
         for &Visit { node, is_last, is_tip } in &self.0 {
             let mut states = if is_last { ancestors.pop() } else { ancestors.last().cloned() }
                 .expect("its parent is there");
-            innovations.resize(grid.draws(node..node + 1).len() * size, T::zero());
-            let descend = |state| {
-                stream.fill_normal(&mut innovations);
-                let edge = EdgeDraw { node, messages, innovations: &innovations, state, visit: None };
-                passes.descend(grid, edge).to_f64()
-            };
-            let gains: Vec<f64> = states.chunks_mut(size).map(descend).collect();
+            let gains = descend(node, &mut states, &mut |_, normals| stream.fill_normal(normals));
             let lost = weights.iter().zip(&gains).filter(|(_, gain)| gain.is_nan()).map(|(weight, _)| weight);
             survival *= 1.0 - lost.sum::<f64>() / particles as f64;
             let top = gains.iter().copied().fold(f64::NEG_INFINITY, f64::max);
             for (weight, gain) in weights.iter_mut().zip(gains) {
-                *weight *= Real::exp(gain.or_impossible() - top);
+                *weight *= exp_and_growth(gain.or_impossible() - top).0;
             }
             let mean = weights.iter().sum::<f64>() / particles as f64;
             if !(mean > 0.0) {

@@ -3,6 +3,7 @@
 mod dependence;
 mod placed;
 mod predictors;
+mod responses;
 mod roles;
 mod series;
 mod stage;
@@ -16,9 +17,10 @@ use std::sync::Arc;
 use rootward_core::tree::{Edge, Tree};
 
 pub(crate) use placed::Placed;
-use predictors::{Predictor, read_predictors};
+pub(crate) use predictors::Predictor;
+use predictors::read_predictors;
 pub(crate) use roles::{MOST_COLUMNS, Roles};
-pub(crate) use stage::{Rows, check_simulated_size, column_names, stage};
+pub(crate) use stage::{Rows, check_simulated_size, column_names, stage, stage_with_inputs};
 pub(crate) use trees::{Trees, tip_depth_range};
 pub(crate) use twins::{check as check_twins, noiseless_columns};
 pub(crate) use unbounded::{Density, Normal};
@@ -27,8 +29,8 @@ pub(crate) use units::Units;
 use super::MOST_BEGINNING;
 use super::graph::{Layout, StateGraph};
 use crate::context::Context;
-use crate::error::Result;
-use crate::read::Phylogeny;
+use crate::error::{Error, Result};
+use crate::read::{Phylogeny, Table};
 use crate::text::{printable, quote};
 
 /// One observation for each row of the table that has a node.
@@ -56,6 +58,10 @@ pub(crate) struct Observed {
     pub(crate) errors: Vec<Vec<f64>>,
     /// Where one of these is missing, so are all values.
     pub(crate) predictors: Vec<Predictor>,
+    /// The columns whose density is not normal.
+    pub(crate) responses: Vec<Predictor>,
+    /// Those that are known inputs of formulas.
+    pub(crate) inputs: Vec<Predictor>,
 }
 
 pub(crate) fn topology(tree: &Phylogeny) -> Tree<'_, f64> {
@@ -86,17 +92,25 @@ impl Observed {
             values,
             errors: vec![],
             predictors: vec![],
+            responses: vec![],
+            inputs: vec![],
         }
     }
 
     /// The rows and the predictors of a table, with new `columns` that have no values yet.
-    pub(crate) fn unmeasured(placed: Placed, columns: Vec<String>, context: &Context<'_>) -> Result<Self> {
+    pub(crate) fn unmeasured(
+        placed: Placed,
+        columns: Vec<String>,
+        inputs: &[usize],
+        context: &Context<'_>,
+    ) -> Result<Self> {
         let (nodes, rows) = placed.in_order(context);
         let roles = Roles::of_predictors(&placed.table, &context.predictors)?;
         let predictors = read_predictors(&placed.table, &roles, &rows, &vec![true; rows.len()])?;
         let values = vec![vec![f64::NAN; rows.len()]; columns.len()];
+        let inputs = read_columns(&placed.table, &roles, inputs, &rows)?;
         let empty = Self::nothing(placed.tree, context.is_series(), columns);
-        Ok(Self { nodes, values, predictors, start: placed.start, ..empty })
+        Ok(Self { nodes, values, predictors, inputs, start: placed.start, ..empty })
     }
 
     /// A column may be `hidden`, with no value at all.
@@ -109,7 +123,9 @@ impl Observed {
             let numbers = roles.numbers(table, column)?;
             let kept: Vec<f64> =
                 rows.iter().map(|&row| if predicted(row) { numbers[row] } else { f64::NAN }).collect();
-            if kept.iter().all(|value| value.is_nan()) && !(hidden && columns.len() > 1) {
+            if kept.iter().all(|value| value.is_nan())
+                && !(hidden && columns.len() + roles.responses.len() > 1)
+            {
                 let which = if predictor_columns.is_empty() { "" } else { " that has every predictor" };
                 let name = quote(&table.headers()[column]);
                 let message = format_args!("the column {name} has no value for any node{which}");
@@ -130,8 +146,26 @@ impl Observed {
             errors: errors.collect::<Result<_>>()?,
             values,
             predictors: read_predictors(table, roles, &rows, &used)?,
+            responses: read_columns(table, roles, &roles.responses, &rows)?,
+            inputs: read_columns(table, roles, &roles.inputs, &rows)?,
             ..Self::nothing(tree.clone(), context.is_series(), names)
         })
+    }
+
+    /// Refuses later rows of a series whose predictors have a level that the `first` ones lack.
+    pub(crate) fn check_levels_known(&self, first: &Self) -> Result<()> {
+        let is_new = |own: &&Predictor| first.predictors.iter().all(|known| known.label != own.label);
+        match self.predictors.iter().find(is_new) {
+            Some(new) => Err(Error::input(
+                format_args!(
+                    "{}: a level appears that the first rows lack, which adds {}",
+                    self.file,
+                    quote(&new.label)
+                ),
+                "Give each level but one a column of 0 and 1, and name those in <<predictors>>.",
+            )),
+            None => Ok(()),
+        }
     }
 
     /// The first observations of a series, until each trait has so many `values`; and for more than one, until
@@ -139,30 +173,29 @@ impl Observed {
     pub(crate) fn beginning(&self, values: usize) -> (Self, bool) {
         let (known, most) = (|value: &f64| !value.is_nan(), self.nodes.len().min(MOST_BEGINNING));
         let counted = |own: &Vec<f64>| (0..most).filter(|&row| known(&own[row])).nth(values - 1);
+        // A hidden coordinate has no value to wait for.
+        let data =
+            || self.data().filter(|own| self.data().count() == self.values.len() || own.iter().any(known));
         let varied = |own: &Vec<f64>| {
             let first = own.iter().copied().find(known)?;
             (0..most).find(|&row| known(&own[row]) && own[row] != first)
         };
-        let columns =
-            self.values.iter().chain(self.predictors.iter().map(|own| &own.values)).filter(|_| values > 1);
-        let last = self
-            .values
-            .iter()
-            .map(counted)
-            .chain(columns.map(varied))
-            .try_fold(0, |last, own| Some(last.max(own?)));
+        let columns = data().chain(self.predictors.iter().map(|own| &own.values)).filter(|_| values > 1);
+        let last =
+            data().map(counted).chain(columns.map(varied)).try_fold(0, |last, own| Some(last.max(own?)));
         let count = last.map_or(most, |last| last + 1);
         let first = |own: &Vec<f64>| own[..count].to_vec();
+        let firsts = |all: &[Predictor]| {
+            all.iter().map(|own| Predictor { label: own.label.clone(), values: first(&own.values) }).collect()
+        };
         let beginning = Self {
             depths: self.depths[..=self.nodes[count - 1] as usize].into(),
             nodes: self.nodes[..count].into(),
             values: self.values.iter().map(first).collect(),
             errors: self.errors.iter().map(first).collect(),
-            predictors: self
-                .predictors
-                .iter()
-                .map(|own| Predictor { label: own.label.clone(), values: first(&own.values) })
-                .collect(),
+            predictors: firsts(&self.predictors),
+            responses: firsts(&self.responses),
+            inputs: firsts(&self.inputs),
             tree: self.tree.clone(),
             file: self.file.clone(),
             columns: self.columns.clone(),
@@ -174,9 +207,11 @@ impl Observed {
 
     /// The traits, where they are, and how many values they have.
     pub(crate) fn describe(&self) -> String {
+        let responses = self.responses.iter().map(|own| &own.label).filter(|own| !self.columns.contains(own));
+        let names = Vec::from_iter(responses.chain(&self.columns).map(String::as_str));
         let traits = match self.columns.len() {
             many if self.axes > 1 => format!("{} landmarks in {} dimensions", many / self.axes, self.axes),
-            0..=8 => printable(&self.columns.join(", ")),
+            0..=8 => printable(&names.join(", ")),
             many => format!("{many} traits"),
         };
         let logarithms = match self.logarithms.len() {
@@ -199,16 +234,29 @@ impl Observed {
     }
 
     /// Gives the rows of each inner node a tip of their own, at distance 0 from it.
-    pub(super) fn hang_inner_rows(&mut self) {
-        let (is_tip, tree) = (self.tree.is_tip(), Arc::make_mut(&mut self.tree));
-        let of_nodes = self.nodes.chunk_by_mut(|one, other| one == other);
-        for rows in of_nodes.filter(|rows| !is_tip[rows[0] as usize]) {
-            self.depths.push(self.depths[rows[0] as usize]);
-            tree.parents.push(rows[0]);
-            tree.lengths.push(0.0);
-            tree.names.push(String::new());
-            rows.fill(tree.names.len() as u32 - 1);
+    pub(crate) fn hang_inner_rows(&mut self) {
+        let (is_tip, mut nodes) = (self.tree.is_tip(), std::mem::take(&mut self.nodes));
+        for rows in nodes.chunk_by_mut(|one, other| one == other).filter(|rows| !is_tip[rows[0] as usize]) {
+            rows.fill(self.hang(rows[0]));
         }
+        self.nodes = nodes;
+    }
+
+    /// Gives each row that is `wanted` a node of its own, at distance 0 below the one that it had.
+    pub(crate) fn hang_rows(&mut self, wanted: impl Fn(&Self, usize) -> bool) {
+        for row in Vec::from_iter((0..self.nodes.len()).filter(|&row| wanted(self, row))) {
+            self.nodes[row] = self.hang(self.nodes[row]);
+        }
+    }
+
+    /// Adds a node at distance 0 below `parent`.
+    fn hang(&mut self, parent: u32) -> u32 {
+        let tree = Arc::make_mut(&mut self.tree);
+        self.depths.push(self.depths[parent as usize]);
+        tree.parents.push(parent);
+        tree.lengths.push(0.0);
+        tree.names.push(String::new());
+        tree.names.len() as u32 - 1
     }
 
     /// How a message names a node.
@@ -228,15 +276,32 @@ impl Observed {
 
     /// The number of cells that hold a value.
     pub(crate) fn cells(&self) -> usize {
-        self.values.iter().flatten().filter(|value| !value.is_nan()).count()
+        self.data().flatten().filter(|value| !value.is_nan()).count()
+    }
+
+    /// The values of every column that is modelled, each once.
+    fn data(&self) -> impl Iterator<Item = &Vec<f64>> + Clone {
+        let others = self.responses.iter().filter(|own| !self.columns.contains(&own.label));
+        self.values.iter().chain(others.map(|own| &own.values))
     }
 
     /// The observations that have some value, and their depths.
     pub(crate) fn measured(&self) -> impl Iterator<Item = (usize, f64)> + Clone {
-        let rows =
-            (0..self.nodes.len()).filter(|&row| self.values.iter().any(|values| !values[row].is_nan()));
+        let rows = (0..self.nodes.len()).filter(|&row| self.data().any(|values| !values[row].is_nan()));
         rows.map(|row| (row, self.depths[self.nodes[row] as usize]))
     }
+}
+
+/// The numbers of these `columns` at `rows`.
+fn read_columns(table: &Table, roles: &Roles, columns: &[usize], rows: &[usize]) -> Result<Vec<Predictor>> {
+    let read = |&column: &usize| {
+        let numbers = roles.numbers(table, column)?;
+        Ok(Predictor {
+            label: table.headers()[column].clone(),
+            values: rows.iter().map(|&row| numbers[row]).collect(),
+        })
+    };
+    columns.iter().map(read).collect()
 }
 
 /// Where data are, in words.

@@ -114,13 +114,19 @@ impl Placed {
     /// The nodes and the rows that have one. In the order of the tree, so that the order of the
     /// table's rows changes no bit.
     pub(crate) fn in_order(&self, context: &Context<'_>) -> (Vec<u32>, Vec<usize>) {
-        let mut placed: Vec<_> =
-            self.nodes.iter().enumerate().filter_map(|(row, &node)| Some((node?, row))).collect();
+        let placed = self.sorted();
         if placed.len() < self.nodes.len() {
             context
                 .note(format_args!("Left out {} rows that name no node.", self.nodes.len() - placed.len()));
         }
-        placed.sort_unstable();
         placed.into_iter().unzip()
+    }
+
+    /// The same in pairs, with no note.
+    pub(super) fn sorted(&self) -> Vec<(u32, usize)> {
+        let mut placed =
+            Vec::from_iter(self.nodes.iter().enumerate().filter_map(|(row, &node)| Some((node?, row))));
+        placed.sort_unstable();
+        placed
     }
 }

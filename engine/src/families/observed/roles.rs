@@ -12,7 +12,7 @@ use crate::text::{quote, quote_all};
 /// The most traits in one model.
 pub(crate) const MOST_COLUMNS: usize = 10_000;
 const FOR_MISSING: &str = "If it stands for a missing value, name it with <<na>>.";
-const FOR_CATEGORIES: &str = "For a trait whose values are categories, add <<model mk>>.";
+const FOR_CATEGORIES: &str = "For a trait whose values are categories, add <<model mk>>; or for ordered ones, <<family>> and <<states>>.";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Roles {
@@ -20,14 +20,35 @@ pub(crate) struct Roles {
     /// One for each trait, or none.
     pub(crate) errors: Vec<usize>,
     pub(crate) predictors: Vec<usize>,
+    /// The columns that a formula gives a density, and those that are its known inputs.
+    pub(crate) responses: Vec<usize>,
+    pub(crate) inputs: Vec<usize>,
+    /// The words that traits have in place of 0, 1 and so on.
+    pub(crate) levels: Vec<String>,
     logged: BTreeSet<usize>,
 }
 
 impl Roles {
     /// For continuous traits, beside the columns `keys` of names or times.
     pub(crate) fn choose(table: &Table, keys: &[usize], spec: &Spec) -> Result<Self> {
+        Self::default().with_traits(table, keys, spec, true)
+    }
+
+    /// Adds those to its responses and inputs. Unless it `needs_traits`, there are only those that are named.
+    pub(crate) fn with_traits(
+        self,
+        table: &Table,
+        keys: &[usize],
+        spec: &Spec,
+        needs_traits: bool,
+    ) -> Result<Self> {
         let (errors, predictors) = (table.columns(&spec.se)?, table.columns(&spec.predictors)?);
-        let traits = choose_traits(table, &spec.columns, &[keys, &errors, &predictors].concat())?;
+        let others = [keys, &errors, &predictors, &self.responses, &self.inputs].concat();
+        let traits = if needs_traits {
+            choose_traits(table, &spec.columns, &others, &self.levels)?
+        } else {
+            Vec::new()
+        };
         if !errors.is_empty() && errors.len() != traits.len() {
             return Err(Error::input(
                 format_args!("<<se>> names {} columns, for {} traits", errors.len(), traits.len()),
@@ -49,12 +70,14 @@ impl Roles {
             }
             logged.insert(column);
         }
-        Ok(Self { traits, errors, predictors, logged })
+        Ok(Self { traits, errors, predictors, logged, ..self })
     }
 
     /// Refuses ditto marks, undeclared codes such as -999, and categories with two spellings.
     pub(crate) fn check_codes(&self, table: &Table) -> Result<()> {
-        let mut columns = [&self.traits, &self.errors, &self.predictors].into_iter().flatten();
+        let mut columns = [&self.traits, &self.errors, &self.predictors, &self.responses, &self.inputs]
+            .into_iter()
+            .flatten();
         columns.try_for_each(|&column| table.check_codes(column).and_then(|()| table.check_spellings(column)))
     }
 
@@ -71,10 +94,17 @@ impl Roles {
     pub(crate) fn only(&self, place: usize) -> Self {
         let (traits, predictors) = (vec![self.traits[place]], self.predictors.clone());
         let logged = traits.iter().chain(&predictors).copied().filter(|&own| self.is_logged(own)).collect();
-        Self { traits, errors: Vec::from_iter(self.errors.get(place).copied()), predictors, logged }
+        let (errors, inputs, levels) =
+            (Vec::from_iter(self.errors.get(place).copied()), self.inputs.clone(), self.levels.clone());
+        Self { traits, errors, predictors, responses: Vec::new(), inputs, levels, logged }
     }
 
-    pub(super) fn is_logged(&self, column: usize) -> bool {
+    /// All columns that are modelled.
+    pub(crate) fn modelled(&self) -> Vec<usize> {
+        [&self.traits[..], &self.responses].concat()
+    }
+
+    pub(crate) fn is_logged(&self, column: usize) -> bool {
         self.logged.contains(&column)
     }
 
@@ -84,11 +114,30 @@ impl Roles {
 
     /// A column's values as the model sees them.
     pub(crate) fn numbers(&self, table: &Table, column: usize) -> Result<Vec<f64>> {
+        if !self.levels.is_empty() && self.traits.contains(&column) {
+            return (0..table.rows()).map(|row| self.level(table, row, column)).collect();
+        }
         let numbers = if self.is_logged(column) { table.logarithms(column) } else { table.numbers(column) };
         numbers.map_err(|error| {
             let is_text = self.traits.contains(&column) && !table.is_numeric(column);
             error.with_remedy(if is_text { FOR_CATEGORIES } else { FOR_MISSING })
         })
+    }
+
+    fn level(&self, table: &Table, row: usize, column: usize) -> Result<f64> {
+        match self.levels.iter().position(|own| own == table.text(row, column)) {
+            Some(level) => Ok(level as f64),
+            None if table.is_missing(row, column) => Ok(f64::NAN),
+            None => {
+                let message = format!("{} is not among the levels", quote(table.text(row, column)));
+                Err(table.error_at(
+                    row,
+                    column,
+                    message,
+                    "Add it to <<states>>, in its place in their order.",
+                ))
+            }
+        }
     }
 
     /// Those of the trait at `place`, which has these `values` at `rows`. To first order, the error of
@@ -119,10 +168,18 @@ impl Roles {
     }
 }
 
-fn choose_traits(table: &Table, names: &[String], other_roles: &[usize]) -> Result<Vec<usize>> {
+fn choose_traits(
+    table: &Table,
+    names: &[String],
+    other_roles: &[usize],
+    levels: &[String],
+) -> Result<Vec<usize>> {
     let header = |column: usize| table.headers()[column].as_str();
     let is_candidate = |&column: &usize| {
-        !other_roles.contains(&column) && table.is_numeric(column) && !header(column).is_empty()
+        let has_level =
+            || (0..table.rows()).any(|row| levels.iter().any(|own| own == table.text(row, column)));
+        let holds_values = if levels.is_empty() { table.is_numeric(column) } else { has_level() };
+        !other_roles.contains(&column) && holds_values && !header(column).is_empty()
     };
     let columns = match names.is_empty() || names == ["all"] {
         true => (0..table.headers().len()).filter(is_candidate).collect(),

@@ -36,14 +36,26 @@ pub(crate) fn check_simulated_size(places: usize, columns: usize) -> Result<()> 
 }
 
 pub(crate) fn stage(context: &Context<'_>, columns: Vec<String>) -> Result<(Observed, Rows)> {
+    stage_with_inputs(context, columns, &[])
+}
+
+/// Those of the `inputs` that are columns of a given table are known inputs.
+pub(crate) fn stage_with_inputs(
+    context: &Context<'_>,
+    columns: Vec<String>,
+    inputs: &[&str],
+) -> Result<(Observed, Rows)> {
     let is_series = context.is_series();
-    if context.data.series.is_none() && context.data.traits.is_none() != context.predictors.is_empty() {
-        return Err(Error::input(
+    let unpaired = || {
+        Error::input(
             "<<predictors>> names columns of <<traits>>, and one of the two is missing",
             "Give both, or <<series>>.",
-        ));
-    }
+        )
+    };
     if context.data.series.is_none() && context.data.traits.is_none() {
+        if !context.predictors.is_empty() {
+            return Err(unpaired());
+        }
         let tree = Arc::new(tree(context)?);
         check_simulated_size(tree.names.len(), columns.len())?;
         let is_tip = tree.is_tip();
@@ -56,10 +68,20 @@ pub(crate) fn stage(context: &Context<'_>, columns: Vec<String>) -> Result<(Obse
     let placed =
         Placed::read(&context.with(|spec| spec.columns.clear()), |trees| trees.choose(context.tree_index))?;
     let (table, mut rows) = (&placed.table, BTreeMap::new());
-    let sources = table.columns(&context.predictors)?;
+    let inputs = Vec::from_iter(
+        (0..table.headers().len()).filter(|&own| inputs.contains(&table.headers()[own].as_str())),
+    );
+    let mut sources = table.columns(&context.predictors)?;
+    let predicting = sources.len();
+    sources.extend(inputs.iter().filter(|own| !placed.keys.contains(own)));
+    if sources.is_empty() && !is_series {
+        return Err(unpaired());
+    }
     placed.check_leftover_rows(&sources, is_series)?;
     check_simulated_size(placed.tree.names.len(), columns.len())?;
-    for row in (0..table.rows()).filter(|&row| sources.iter().all(|&column| !table.is_missing(row, column))) {
+    for row in (0..table.rows())
+        .filter(|&row| sources[..predicting].iter().all(|&column| !table.is_missing(row, column)))
+    {
         placed.nodes[row].into_iter().for_each(|node| _ = rows.entry(node as usize).or_insert(row));
     }
     let key = match placed.keys[..] {
@@ -70,7 +92,7 @@ pub(crate) fn stage(context: &Context<'_>, columns: Vec<String>) -> Result<(Obse
         |column: usize| Column::Text(rows.values().map(|&row| table.text(row, column).into()).collect());
     let predictors = sources.iter().map(|&column| (table.headers()[column].clone(), cells(column))).collect();
     let rows = Rows { tree: placed.tree.clone(), key, predictors, nodes: rows.into_keys().collect() };
-    Ok((Observed::unmeasured(placed, columns, context)?, rows))
+    Ok((Observed::unmeasured(placed, columns, &inputs, context)?, rows))
 }
 
 fn tree(context: &Context<'_>) -> Result<Phylogeny> {

@@ -32,9 +32,10 @@ pub(crate) fn check(observed: &Observed, column: usize, root: RootKind, own_vari
     let places = places(observed, own_variance);
     let mut occupants = vec![None; places.len()];
     let trait_name = quote(&observed.columns[column]);
+    let root_name = if observed.columns.len() > 1 { format!("root[{}]", column + 1) } else { "root".into() };
     let remedy = "Allow for measurement error with <<noise isotropic>> or <<se>>";
     for (observation, &node) in observed.nodes.iter().enumerate() {
-        if observed.values[column][observation].is_nan() || observed.error(observation, column) > 0.0 {
+        if observed.values[column][observation].is_nan() || observed.error(observation, column) != 0.0 {
             continue;
         }
         let (place, name) = (places[node as usize], observed.name(node));
@@ -54,7 +55,9 @@ pub(crate) fn check(observed: &Observed, column: usize, root: RootKind, own_vari
                 format_args!(
                     "{name} is at distance 0 from the root, so its exact value of {trait_name} has no density"
                 ),
-                format_args!("{remedy}, or give root no value or prior, so that it is integrated out."),
+                format_args!(
+                    "{remedy}, or give {root_name} no value or prior, so that it is integrated out."
+                ),
             ),
             None => continue,
         });

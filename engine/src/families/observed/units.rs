@@ -8,6 +8,7 @@ use super::predictors::Predictor;
 use crate::error::{Error, Result};
 use crate::lanes::Float;
 use crate::parameters::Declared;
+use crate::spec::Precision;
 use crate::text::quote;
 
 /// A flat root has no scale, so its model could not be set beside one whose root has. For that it
@@ -36,7 +37,7 @@ pub(crate) struct Units {
     /// The mean depth of the observations.
     pub(crate) depth: f64,
     /// A typical time: that depth, or for a series midway in ratio between its span and its step.
-    time: f64,
+    pub(crate) time: f64,
 }
 
 impl Units {
@@ -54,10 +55,13 @@ impl Units {
         Self { origins, spreads, centres: vec![0.0; predictors.len()], predictors, depth, time }
     }
 
-    /// Those of a series of which only the `beginning` is known.
-    pub(crate) fn of_beginning(beginning: &Observed) -> Self {
-        let (own, times) = (Self::of(beginning), beginning.depths.len() as f64);
-        Self { time: own.time * (EXPECTED_TIMES / times).sqrt(), ..own }
+    /// The same; or of a series of which only so many first `values` may be known, and whether it has those.
+    pub(crate) fn of_known(observed: &Observed, values: Option<usize>) -> (Self, bool) {
+        let Some((beginning, is_whole)) = values.map(|values| observed.beginning(values)) else {
+            return (Self::of(observed), false);
+        };
+        let (own, times) = (Self::of(&beginning), beginning.depths.len() as f64);
+        (Self { time: own.time * (EXPECTED_TIMES / times).sqrt(), ..own }, is_whole)
     }
 
     /// Those of one `column` alone.
@@ -119,12 +123,21 @@ impl Units {
         })
     }
 
-    /// The [`comparison_offset`](crate::families::Problem::comparison_offset) of a model with a flat root.
-    pub(crate) fn flat_root_offset(&self) -> (f64, String) {
+    /// The [`comparison_offset`](crate::families::Problem::comparison_offset) of a model in which the root of some columns `is_flat`.
+    pub(crate) fn flat_root_offset(&self, is_flat: impl Fn(usize) -> bool) -> (f64, String) {
         let widths = (0..self.origins.len())
+            .filter(|&column| is_flat(column))
             .map(|column| FLAT_ROOT_WIDTH * self.size(Quantity::Location, Some(column)));
         let why = format!("its flat root counts as uniform over {FLAT_ROOT_WIDTH} standard deviations");
         (widths.map(|width| -Real::ln(width)).sum(), why)
+    }
+
+    /// The same as [`check`](Self::check) for a filter, which sums no long run of densities.
+    pub(crate) fn check_for_filter(&self, observed: &Observed, precision: Precision) -> Result<()> {
+        match precision {
+            Precision::F32 => self.check::<f32>(&observed.beginning(1).0),
+            Precision::F64 => self.check::<f64>(&observed.beginning(1).0),
+        }
     }
 
     /// Refuses data that `T` cannot hold.

@@ -7,12 +7,14 @@ use rootward_core::model::Quantity;
 use rootward_core::random::{Purpose, Stream};
 
 use super::parts::{Maker, Parts};
+use super::predicted::predict;
 use super::thinning::spaced;
 use crate::error::{Error, Result};
 use crate::families::gaussian::TraitProblem;
+use crate::families::guiding::{Arranged, Grid, Paths};
 use crate::families::tracks::TrackProblem;
-use crate::families::{Cells, Precision, Problem, StateGraph};
-use crate::inference::posterior::{Keep, Posterior, Sampled};
+use crate::families::{Cells, Precision, Problem, StateGraph, widen};
+use crate::inference::posterior::{Keep, Posterior, Sampled, Snapshot};
 
 /// Draws, times the work of smoothing once: for results, and for pictures.
 const BUDGET: [usize; 2] = [4_000_000, 200_000];
@@ -62,6 +64,8 @@ pub(crate) struct HiddenStates {
     /// Draws of the state at each node and then after each step. The first are those of `draws`; if
     /// there are none of those, these are only for pictures.
     pub(crate) paths: Vec<(Cells, Cells)>,
+    /// For pictures of each response: the mean of new values in each row, and the ends of their 95% interval.
+    pub(crate) predicted: Vec<Vec<[f64; 3]>>,
 }
 
 impl HiddenStates {
@@ -70,7 +74,18 @@ impl HiddenStates {
         let is_regression = problem.observed().is_some_and(|observed| !observed.predictors.is_empty());
         let imputed = problem.downcast().map_or(Vec::new(), TraitProblem::imputed);
         let imputed = imputed.into_iter().map(|(cell, _)| cell).collect();
-        Self { graph, is_regression, imputed, summaries, averaged_draws: 0, support, draws, steps, paths }
+        Self {
+            graph,
+            is_regression,
+            imputed,
+            summaries,
+            averaged_draws: 0,
+            support,
+            draws,
+            steps,
+            paths,
+            predicted: Vec::new(),
+        }
     }
 
     /// Where the summaries and draws have the trait that is imputed in this `cell`, if one is.
@@ -89,11 +104,19 @@ impl HiddenStates {
     }
 
     /// What pictures show at one point, the core's `values`.
-    pub(crate) fn pictured<T: Precision>(problem: &dyn Problem, values: &[f64]) -> Result<Option<Self>> {
+    pub(crate) fn pictured<T: Precision>(
+        problem: &dyn Problem,
+        values: &[f64],
+        grid: Option<Grid>,
+    ) -> Result<Option<Self>> {
         let wanted = Wanted { pictures: true, ..Wanted::default() };
         let Some(estimator) = StateEstimator::new(problem, wanted, 1, 0)? else { return Ok(None) };
-        let (hidden, parts) =
-            estimator.by_smoothing(values.iter().map(|&value| T::from_f64(value)).collect())?;
+        let values = Vec::from_iter(values.iter().map(|&value| T::from_f64(value)));
+        let (hidden, parts) = if problem.is_latent() {
+            estimator.by_guiding_at(&values, grid)?
+        } else {
+            estimator.by_smoothing(values)?
+        };
         hidden.summarised(&parts).map(Some)
     }
 }
@@ -132,17 +155,20 @@ impl<'p> StateEstimator<'p> {
 
     /// What the chains must keep besides their draws.
     pub(super) fn keep<T: Precision>(&self, posterior: &Posterior<'_, T>) -> Result<Keep> {
-        let Some(_) = self.problem.diffusion() else { return Ok(Keep::default()) };
+        if !self.problem.is_latent() {
+            return Ok(Keep::default());
+        }
         let (Wanted { states, pictures, joint_draws, paths, .. }, chains) =
             (self.wanted, posterior.settings.chains as usize);
-        let with_path = self.cells() + self.steps(posterior).len() * self.problem.columns().len();
+        let with_path =
+            self.cells() + self.steps(posterior.arranged.guided()).len() * self.problem.columns().len();
         let summarised = (10 * BUDGET[0] / (self.cells() * chains)).clamp(SNAPSHOTS.0, SNAPSHOTS.1);
         let (joint, paths) = match joint_draws {
-            0 if pictures => (PICTURED.0, with_path <= PICTURED.1),
+            0 if pictures => (PICTURED.0, with_path <= PICTURED.1 && self.problem.diffusion().is_some()),
             _ => (2 * joint_draws.div_ceil(chains), paths),
         };
         self.check_drawn(if paths { with_path } else { 0 })?;
-        Ok(Keep { snapshots: [if states { summarised } else { 0 }, joint], paths, points: false })
+        Ok(Keep { snapshots: [if states { summarised } else { 0 }, joint], paths, ..Keep::default() })
     }
 
     pub(super) fn find<T: Precision>(
@@ -151,8 +177,8 @@ impl<'p> StateEstimator<'p> {
         sampled: Sampled<T>,
         keep: Keep,
     ) -> Result<Unsummarised<'p>> {
-        if self.problem.diffusion().is_some() {
-            return Ok(self.by_guiding(posterior, sampled.snapshots, keep.paths));
+        if let Some(arranged) = posterior.arranged.guided().filter(|_| self.problem.is_latent()) {
+            return Ok(self.by_guiding(arranged, sampled.snapshots, keep.paths));
         }
         let (all, quality) =
             (sampled.chains.len() * sampled.draws as usize, usize::from(!self.wanted.states));
@@ -192,16 +218,33 @@ impl<'p> StateEstimator<'p> {
         (0..self.wanted.joint_draws).into_par_iter().map(draw).collect()
     }
 
+    /// For pictures, at the core's `values`.
+    fn by_guiding_at<T: Precision>(&self, values: &[T], grid: Option<Grid>) -> Result<Unsummarised<'p>> {
+        let (arranged, mut storage) = match self.problem.diffusion().zip(grid) {
+            Some((diffusion, grid)) => (diffusion.arrange(grid.rule)?, Vec::new()),
+            None => (self.problem.arranged::<T>()?.guided().expect("it is guided").clone(), Vec::new()),
+        };
+        let mut paths = Paths::new(&arranged, values, self.seed, &mut storage)?;
+        let mut snapshot = |_| {
+            paths.sweep(values, 2);
+            Snapshot::new(values, paths.latent(), false)
+        };
+        Ok(self.by_guiding(&arranged, [Vec::new(), (0..4 * PICTURED.0).map(&mut snapshot).collect()], false))
+    }
+
     fn by_guiding<T: Precision>(
         &self,
-        posterior: &Posterior<'_, T>,
-        [states, joint]: [Vec<Vec<T>>; 2],
+        arranged: &Arranged<T>,
+        [states, joint]: [Vec<Snapshot<T>>; 2],
         has_paths: bool,
     ) -> Unsummarised<'p> {
-        let (arranged, cells) = (posterior.arranged.guided().expect("a diffusion is guided"), self.cells());
-        let split = |snapshot: &Vec<T>| {
-            let mut nodes = arranged.cells(snapshot);
+        let cells = self.cells();
+        let split = |snapshot: &Snapshot<T>| {
+            let (mut nodes, offsets) =
+                (arranged.cells(&snapshot.states), self.problem.state_offsets(&widen(&snapshot.values)));
+            // What follows the nodes is the path, or else nodes that only the core has.
             let path = nodes.split_off(cells);
+            nodes.iter_mut().zip(offsets.iter().cycle()).for_each(|(own, offset)| *own += offset);
             (nodes, path)
         };
         let (states, asked) = (if self.wanted.states { &states } else { &joint }, self.wanted.joint_draws);
@@ -209,18 +252,26 @@ impl<'p> StateEstimator<'p> {
         let parts: Vec<_> = chosen.map(|index| [split(&states[index]).0, vec![0.0; cells]]).collect();
         let drawn = spaced(joint.len(), if asked > 0 { asked } else { PICTURED_PATHS.min(joint.len()) });
         let paths: Vec<_> = drawn.map(|index| split(&joint[index])).collect();
+        let for_pictures =
+            joint.iter().filter(|_| self.wanted.pictures && self.trees == 1).take(4 * PICTURED.0);
         let hidden = HiddenStates {
+            predicted: predict(
+                self.problem,
+                &Vec::from_iter(for_pictures.map(|own| (widen(&own.values), split(own).0))),
+                self.seed,
+            ),
             averaged_draws: parts.len(),
             draws: paths.iter().take(asked).map(|(nodes, _)| nodes.clone()).collect(),
-            steps: if has_paths { self.steps(posterior) } else { Vec::new() },
+            steps: if has_paths { self.steps(Some(arranged)) } else { Vec::new() },
             paths: if has_paths { paths } else { Vec::new() },
             ..HiddenStates::blank(self.problem)
         };
         (hidden, Parts::Kept(parts))
     }
 
-    fn steps<T: Precision>(&self, posterior: &Posterior<'_, T>) -> Vec<(usize, f64)> {
-        let (Some(arranged), Some(observed)) = (posterior.arranged.guided(), self.problem.observed()) else {
+    fn steps<T: Precision>(&self, arranged: Option<&Arranged<T>>) -> Vec<(usize, f64)> {
+        let (Some(arranged), Some(observed)) = (arranged, self.problem.diffusion().map(|own| &own.observed))
+        else {
             return Vec::new();
         };
         let of_edge = |(node, &count): (usize, &u32)| {

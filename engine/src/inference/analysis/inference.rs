@@ -27,6 +27,8 @@ pub(crate) struct Trace {
 pub(crate) struct Inference {
     pub(crate) parameters: Vec<Trace>,
     pub(crate) derived: Vec<Trace>,
+    /// That of each draw, if the run is stored.
+    pub(crate) log_likelihood: Option<Trace>,
     pub(crate) digest: Digest,
     /// In each chain.
     pub(crate) draws: u32,
@@ -73,6 +75,8 @@ impl Inference {
         Ok(Self {
             parameters: parameters.collect(),
             derived: derived(posterior, sampled, if prior_only { &[] } else { &points })?,
+            log_likelihood: (!sampled.log_likelihoods[0].is_empty())
+                .then(|| Trace::new("loglik".into(), sampled.log_likelihoods.clone())),
             digest: sampled.digest,
             draws: sampled.draws,
             fewest_draws: posterior.fewest_draws(),
@@ -110,7 +114,7 @@ fn derived<T: Precision>(
     sampled: &Sampled<T>,
     points: &[T],
 ) -> Result<Vec<Trace>> {
-    let (all, parameters) = (posterior.problem.derived_near(&widen(points))?, posterior.space.parameters()?);
+    let (all, parameters) = (posterior.problem.all_derived(&widen(points))?, posterior.space.parameters()?);
     let count = parameters.elements().len();
     let (mut values, mut wide) = (vec![T::zero(); count], vec![0.0; count]);
     let mut traces = vec![Vec::new(); all.len()];

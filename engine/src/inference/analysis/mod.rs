@@ -6,6 +6,7 @@ mod mixture;
 mod one_tree;
 mod parts;
 mod pooled;
+mod predicted;
 mod thinning;
 
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use super::inference::Inference;
 use crate::context::{Context, Device};
 use crate::error::Result;
 use crate::families::{Precision, Problem};
-use crate::inference::posterior::Posterior;
+use crate::inference::posterior::{Keep, Posterior};
 
 /// It takes its share of the work and the memory that so many `trees` may have.
 pub(super) fn on_one_tree<'p, T: Precision>(
@@ -17,9 +17,7 @@ pub(super) fn on_one_tree<'p, T: Precision>(
 ) -> Result<(Option<Inference>, Option<Unsummarised<'p>>)> {
     let estimator = StateEstimator::new(problem, wanted, trees, context.seed)?;
     let mut posterior = match &estimator {
-        Some(estimator)
-            if wanted.states && !problem.parameters().has_free() && problem.diffusion().is_none() =>
-        {
+        Some(estimator) if wanted.states && !problem.parameters().has_free() && !problem.is_latent() => {
             return Ok((None, Some(estimator.by_smoothing(problem.parameters().points::<T>(None, "")?)?)));
         }
         _ if wanted.states => Posterior::<T>::of_states(problem, context)?,
@@ -32,6 +30,7 @@ pub(super) fn on_one_tree<'p, T: Precision>(
     board.map(|board| board.take(T::any_job(posterior.job(0)?), None)).transpose()?;
     let keep =
         estimator.as_ref().map(|estimator| estimator.keep(&posterior)).transpose()?.unwrap_or_default();
+    let keep = Keep { log_likelihoods: context.checkpoints.is_some() && !wanted.prior_only, ..keep };
     let sampled = posterior.sample(keep)?;
     *device = board.map_or(Ok(None), |board| {
         board.take(T::any_job(posterior.job(sampled.draws)?), Some(sampled.digest))

@@ -88,8 +88,12 @@ fn on_reference(
 fn thinned(mut inference: Inference, trees: usize) -> Inference {
     let fewest = inference.fewest_draws as usize;
     let kept = POOLED_DRAWS.max(4 * fewest).div_ceil(trees).min(fewest);
-    for chain in
-        inference.parameters.iter_mut().chain(&mut inference.derived).flat_map(|trace| &mut trace.chains)
+    for chain in inference
+        .parameters
+        .iter_mut()
+        .chain(&mut inference.derived)
+        .chain(&mut inference.log_likelihood)
+        .flat_map(|trace| &mut trace.chains)
     {
         *chain = spaced(chain.len(), kept).map(|draw| chain[draw]).collect();
     }
@@ -100,7 +104,7 @@ fn thinned(mut inference: Inference, trees: usize) -> Inference {
 fn join(all: &[Inference], forest: &Forest) -> Inference {
     let reference = &all[forest.reference - forest.trees.start];
     let (draws, chains) = (reference.draws as usize, reference.acceptance.len());
-    let pool = |of: fn(&Inference) -> &Vec<Trace>| -> Vec<Trace> {
+    let pool = |of: fn(&Inference) -> &[Trace]| -> Vec<Trace> {
         let trace = |(place, trace): (usize, &Trace)| {
             let turns = |chain: usize| {
                 (0..draws).flat_map(move |draw| all.iter().map(move |own| of(own)[place].chains[chain][draw]))
@@ -125,6 +129,7 @@ fn join(all: &[Inference], forest: &Forest) -> Inference {
     Inference {
         parameters: pool(|own| &own.parameters),
         derived: pool(|own| &own.derived),
+        log_likelihood: pool(|own| own.log_likelihood.as_slice()).pop(),
         digest,
         draws: (draws * all.len()) as u32,
         acceptance: (0..chains).map(mean_acceptance).collect(),

@@ -31,7 +31,9 @@ pub(super) fn run<T: Precision>(
         problem.check_bounded(Density::Posterior)?;
     }
     let (start, mut storage) = (Start::<T>::new(&*problem, context)?, Vec::new());
-    let (mut run, first) = (Run::new(&start, &mut storage, context)?, study.setup(&study.roles, &requests));
+    let job = start.job(&[])?;
+    let (mut run, first) =
+        (Run::new(&start, &job, &mut storage, context)?, study.setup(&study.roles, &requests));
     let mut goes_on = run.take(first, 0, pieces.is_some(), &mut listener)?;
     while goes_on
         && let Some(pieces) = &mut pieces

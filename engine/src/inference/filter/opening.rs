@@ -32,7 +32,7 @@ pub(super) fn first_rows(context: &Context<'_>, pieces: Option<&mut Pieces>) -> 
     Ok(Data { series: Some(pieces.first()), ..Data::default() })
 }
 
-/// Where the user has given all priors, one reading is enough.
+/// Where the user has given all priors of an exact filter, one reading is enough.
 pub(super) fn pose(study: &Study<'_>) -> Result<Box<dyn Problem>> {
     let on = |values| {
         let (mut context, requests) = (study.context.clone(), study.requests()?);
@@ -41,7 +41,7 @@ pub(super) fn pose(study: &Study<'_>) -> Result<Box<dyn Problem>> {
     };
     let problem = on(1)?;
     sequential(&*problem)?;
-    if problem.parameters().needs_sizes() || !study.roles.predictors.is_empty() {
+    if problem.parameters().needs_sizes() || problem.is_latent() || !study.roles.predictors.is_empty() {
         let problem = on(VALUES_FOR_SIZES)?;
         return sequential(&*problem)?.check_range(study.context.precision).map(|()| problem);
     }
@@ -50,9 +50,6 @@ pub(super) fn pose(study: &Study<'_>) -> Result<Box<dyn Problem>> {
 
 pub(super) fn sequential(problem: &dyn Problem) -> Result<&dyn Sequential> {
     problem.sequential().ok_or_else(|| {
-        Error::input(
-            format_args!("`filter` needs an exact filter, and {} has none", problem.name()),
-            "Use `sample` or `states`.",
-        )
+        Error::input(format_args!("{} has no forward filter", problem.name()), "Use `sample` or `states`.")
     })
 }

@@ -9,8 +9,9 @@ use super::opening::sequential;
 use super::{Filtered, Listener, Moments, Rows};
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::families::guiding::Arranged;
 use crate::families::observed::Placed;
-use crate::families::{Coordinate, Precision, Problem, Setup};
+use crate::families::{Coordinate, Forward, Precision, Problem, Setup};
 use crate::inference::Ending;
 use crate::parameters::Space;
 use crate::read::Times;
@@ -20,13 +21,15 @@ const BATCH: usize = 1024;
 /// The most numbers in a filter, or in the readings that are kept for a board.
 const MOST_NUMBERS: usize = 1 << 27;
 
-/// All that a [`FilterJob`] borrows, but its readings.
 /// The core's fewest suit a microcontroller. More keep the posterior of a variance that may be 0.
 const DESKTOP_PARTICLES: u32 = 512;
 
+/// All that a [`FilterJob`] borrows, but its readings.
 pub(super) struct Start<'p, T: Precision> {
     problem: &'p dyn Problem,
-    model: SeriesModel,
+    forward: Forward<'p>,
+    /// That of a guided model.
+    arranged: Option<Arranged<T>>,
     space: Space<T>,
     settings: OnlineSettings,
     seed: u64,
@@ -34,7 +37,9 @@ pub(super) struct Start<'p, T: Precision> {
 
 impl<'p, T: Precision> Start<'p, T> {
     pub(super) fn new(problem: &'p dyn Problem, context: &Context<'_>) -> Result<Self> {
-        let (model, mut space) = (sequential(problem)?.series_model()?, problem.parameters().space::<T>()?);
+        let (forward, mut space) = (sequential(problem)?.forward()?, problem.parameters().space::<T>()?);
+        let arranged =
+            if let Forward::Guided(stepwise) = &forward { Some(stepwise.arrange()?) } else { None };
         let free = space.free.len();
         if free > MOST_ONLINE {
             return Err(Error::input(
@@ -50,7 +55,7 @@ impl<'p, T: Precision> Start<'p, T> {
                 format_args!("Give at least {fewest}, or leave it out."),
             ));
         }
-        let least = if T::NAME == "f64" && free > 0 { DESKTOP_PARTICLES } else { 0 };
+        let least = if T::NAME == "f64" && free > 0 && arranged.is_none() { DESKTOP_PARTICLES } else { 0 };
         let settings = OnlineSettings::with_particles(
             free,
             particles.unwrap_or(OnlineSettings::new(free).particles.max(least)),
@@ -62,15 +67,21 @@ impl<'p, T: Precision> Start<'p, T> {
         }
         Ok(Self {
             problem,
-            model,
+            forward,
+            arranged,
             space,
             settings: settings.forgetting(context.memory.unwrap_or(0)),
             seed: context.seed,
         })
     }
 
-    fn job<'a>(&'a self, readings: &'a [T]) -> Result<FilterJob<'a, T>> {
-        let Self { model, ref space, settings, seed, .. } = *self;
+    pub(super) fn job<'a>(&'a self, readings: &'a [T]) -> Result<FilterJob<'a, T>> {
+        let Self { ref space, settings, seed, .. } = *self;
+        let model = match self.forward {
+            Forward::Traits(model, has_errors) => SeriesModel::Traits(model, has_errors),
+            Forward::Character(model) => SeriesModel::Character(model),
+            Forward::Guided(_) => SeriesModel::Guided(self.arranged.as_ref().expect("it is guided").model()),
+        };
         Ok(FilterJob {
             settings,
             seed,
@@ -85,6 +96,7 @@ impl<'p, T: Precision> Start<'p, T> {
 
 pub(super) struct Run<'a, T: Precision> {
     start: &'a Start<'a, T>,
+    model: &'a SeriesModel<'a, T>,
     context: &'a Context<'a>,
     filter: FilterRun<'a, T>,
     coordinates: Vec<Coordinate>,
@@ -104,15 +116,16 @@ pub(super) struct Run<'a, T: Precision> {
 impl<'a, T: Precision> Run<'a, T> {
     pub(super) fn new(
         start: &'a Start<'a, T>,
+        job: &'a FilterJob<'a, T>,
         storage: &'a mut Vec<T>,
         context: &'a Context<'a>,
     ) -> Result<Self> {
-        let (job, coordinates) = (start.job(&[])?, sequential(start.problem)?.coordinates());
+        let coordinates = sequential(start.problem)?.coordinates();
         if job.room() > MOST_NUMBERS {
             let message = format_args!("the filter would hold more than the limit of {MOST_NUMBERS} numbers");
             return Err(Error::input(message, "Use fewer <<particles>>, or model fewer traits."));
         }
-        context.observer.board().map(|board| board.take_filter(T::any_filter_job(job), None)).transpose()?;
+        context.observer.board().map(|board| board.take_filter(T::any_filter_job(*job), None)).transpose()?;
         if !start.space.priors.is_empty() {
             context.note(format_args!("Priors: {}", start.space.priors.join(", ")));
         }
@@ -120,9 +133,10 @@ impl<'a, T: Precision> Run<'a, T> {
         let names =
             start.space.free.iter().map(|free| &free.name).chain(coordinates.iter().map(|own| &own.name));
         Ok(Self {
-            filter: FilterRun::new(&job, &mut Arena::new(storage))?,
+            filter: FilterRun::new(job, &mut Arena::new(storage))?,
             names: names.cloned().collect(),
             start,
+            model: &job.model,
             context,
             coordinates,
             first: None,
@@ -245,7 +259,7 @@ impl<'a, T: Precision> Run<'a, T> {
 
     /// In the order of the names, and in the user's units.
     fn estimates(&self) -> impl Iterator<Item = Moments> {
-        let (Start { problem, space, model, .. }, online) = (self.start, self.filter.online());
+        let (Start { problem, space, .. }, model, online) = (self.start, self.model, self.filter.online());
         let own = |place: usize| [self.results[2 + 2 * place], self.results[3 + 2 * place]];
         // With a predictor far from 0, a result is a sum of the core's.
         let sum = move |coordinate: Option<usize>, terms: &[(usize, f64)]| {

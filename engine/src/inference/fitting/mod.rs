@@ -7,6 +7,7 @@ mod profiles;
 mod reach;
 mod search;
 mod separable;
+mod simulated;
 mod singularity;
 mod student;
 
@@ -23,8 +24,9 @@ use singularity::resolution;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::families::guiding::Grid;
 use crate::families::{Arranged, Density, Part, Precision, Problem, no_exact_likelihood, widen};
-use crate::parameters::ParameterTable;
+use crate::parameters::{ParameterTable, Space};
 use crate::text::Named;
 
 /// How often profiling may find a higher point, and begin again from there.
@@ -33,6 +35,9 @@ const MOST_ROUNDS: usize = 8;
 #[derive(Clone, Debug)]
 pub(crate) struct Fitted {
     pub(crate) loglik: f64,
+    /// Its Monte Carlo error, and the Euler steps, of a guided model.
+    pub(crate) error: Option<f64>,
+    pub(crate) steps: Option<Grid>,
     /// What to tell the user, if it has not converged.
     pub(crate) shortfall: Option<String>,
     /// The core's values at the maximum.
@@ -44,19 +49,21 @@ pub(crate) struct Fitted {
 
 pub(crate) fn fit<T: Precision>(
     problem: &dyn Problem,
-    arranged: &Arranged<T>,
     intervals: bool,
     context: &Context<'_>,
 ) -> Result<Fitted> {
-    if arranged.guided().is_some() {
-        return Err(no_exact_likelihood());
+    match problem.is_guided() {
+        true if context.reml => return Err(no_exact_likelihood()),
+        true => return simulated::fit::<T>(problem, intervals, context),
+        false => {}
     }
+    let arranged = &problem.arranged::<T>()?;
     let Some(separated) = Separated::new(problem) else {
         return fit_together(problem, arranged, intervals, context);
     };
     let progress = context.meter(separated.parts.len());
     let of_part = |Part { problem, .. }: &Part| {
-        let fitted = fit(&**problem, &problem.arranged::<T>()?, intervals, context)?;
+        let fitted = fit::<T>(&**problem, intervals, context)?;
         progress.advance(1, None).map(|()| fitted)
     };
     // All are gathered first, so that the error does not depend on the threads.
@@ -77,7 +84,7 @@ fn fit_together<T: Precision>(
     let table = objective.table.without_priors();
     let (space, sizes) = (table.space::<T>()?, table.sizes());
     problem.check_bounded(Density::Likelihood)?;
-    let (chart, mut evaluator) = (Chart::new(space.parameters()?, &sizes)?, objective.evaluator());
+    let (chart, evaluator) = (Chart::new(space.parameters()?, &sizes)?, objective.evaluator());
     let mut storage = Vec::new();
     let mut searcher = Searcher::new(&objective, chart, evaluator.batch(), &mut storage)?;
     if !searcher.search(problem, surface, &table, &space)? {
@@ -87,12 +94,30 @@ fn fit_together<T: Precision>(
             "Check the values of <<fix>>. With <<reml>>, each trait needs data that tell all of its slopes.",
         ));
     }
-
-    let mut profiles = Profiles::new(problem, &space, &objective);
-    profiles.move_to(searcher.best.values())?;
     // Profiles also search, which a likelihood with traps needs; so where they are cheap they are always made.
     let has_traps = surface.multimodal || problem.traps_chains();
     let is_profiled = intervals || has_traps && affordable(surface, space.free.len()) > 0;
+    profile_and_finish(
+        problem,
+        (&table, &space, chart),
+        &objective,
+        searcher,
+        [is_profiled, intervals],
+        context,
+    )
+}
+
+/// The fit at the maximum that `searcher` has found on a `chart` of the `table`.
+fn profile_and_finish<T: Precision>(
+    problem: &dyn Problem,
+    (table, space, chart): (&ParameterTable, &Space<T>, Chart<'_, T>),
+    objective: &Objective<'_, T>,
+    mut searcher: Searcher<'_, T>,
+    [is_profiled, intervals]: [bool; 2],
+    context: &Context<'_>,
+) -> Result<Fitted> {
+    let (mut profiles, mut evaluator) = (Profiles::new(problem, space, objective), objective.evaluator());
+    profiles.move_to(searcher.best.values())?;
     let mut ends = None;
     for _ in (0..MOST_ROUNDS).filter(|_| is_profiled) {
         let maximum = searcher.best.maximum();
@@ -119,8 +144,8 @@ fn fit_together<T: Precision>(
     let converged = searcher.best.maximum().converged && ends.is_some() == is_profiled;
     let (loglik, mut values) =
         (searcher.best.maximum().log_likelihood.to_f64(), searcher.best.values().to_vec());
-    let singularity = find_singularity(&table, &mut *evaluator, &values, true).map(|index| table.name(index));
-    settle_on_bounds(&table, &mut *evaluator, &mut values);
+    let singularity = find_singularity(table, &mut *evaluator, &values, true).map(|index| table.name(index));
+    settle_on_bounds(table, &mut *evaluator, &mut values);
     let eliminates = !objective.indices.is_empty();
     let axes = if eliminates { objective.eliminated().estimate(&mut values).1 } else { Vec::new() };
     // A likelihood that grows without end is stopped by the penalty, about midway in ratio to the horizon.
@@ -133,7 +158,7 @@ fn fit_together<T: Precision>(
         Some(name) => Some(unbounded_at(name)),
         None => (!converged).then(|| "Not converged: the likelihood was still rising. Fix a parameter that the data cannot tell, or use `sample`.".into()),
     };
-    Ok(Fitted { loglik, shortfall, values: widen(&values), parameters, derived })
+    Ok(Fitted { loglik, error: None, steps: None, shortfall, values: widen(&values), parameters, derived })
 }
 
 /// What to tell a user whose likelihood has a singularity in the parameter of this `name`.

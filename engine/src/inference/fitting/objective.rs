@@ -8,12 +8,19 @@ use super::eliminated::{Eliminated, Elimination};
 use crate::context::{Context, Observer};
 use crate::error::{Error, Result};
 use crate::families::Precision;
+use crate::families::guiding::SmoothLikelihood;
 use crate::lanes::{Evaluator, map_in_lanes};
 use crate::parameters::ParameterTable;
 
+#[derive(Clone, Copy)]
+enum Source<'a, T: Precision> {
+    Exact(&'a Likelihood<'a, T>),
+    Simulated(&'a dyn SmoothLikelihood<T>),
+}
+
 /// A likelihood to maximise, on any number of threads.
 pub(crate) struct Objective<'a, T: Precision> {
-    likelihood: &'a Likelihood<'a, T>,
+    likelihood: Source<'a, T>,
     context: &'a Context<'a>,
     /// The problem's parameters, less those that are redundant or eliminated.
     pub(crate) table: ParameterTable,
@@ -30,7 +37,22 @@ impl<'a, T: Precision> Objective<'a, T> {
         context: &'a Context<'a>,
     ) -> Self {
         let indices = if context.reml { table.set_aside_intercepts_and_slopes() } else { Vec::new() };
-        Self { likelihood, context, table, indices, how: Elimination::Integrate }
+        Self { likelihood: Source::Exact(likelihood), context, table, indices, how: Elimination::Integrate }
+    }
+
+    /// One that has no gradient.
+    pub(super) fn of(
+        table: ParameterTable,
+        likelihood: &'a dyn SmoothLikelihood<T>,
+        context: &'a Context<'a>,
+    ) -> Self {
+        Self {
+            likelihood: Source::Simulated(likelihood),
+            context,
+            table,
+            indices: Vec::new(),
+            how: Elimination::Maximise,
+        }
     }
 
     /// The same, with a root and a `theta` that lie on a ridge maximised out.
@@ -69,13 +91,17 @@ impl<'a, T: Precision> Objective<'a, T> {
     }
 
     fn plain(&self) -> Evaluator<'a, T> {
-        Box::new(Cancellable(T::evaluator(self.likelihood), self.context.observer))
+        let own = match self.likelihood {
+            Source::Exact(likelihood) => T::evaluator(likelihood),
+            Source::Simulated(likelihood) => likelihood.evaluator(),
+        };
+        Box::new(Cancellable(own, self.context.observer))
     }
 
     pub(super) fn eliminated(&self) -> Eliminated<'a, T> {
         let indices = self.indices.iter().map(|&index| self.table.sharing(index)).collect();
         let sizes = self.indices.iter().map(|&index| T::from_f64(self.table.size(index))).collect();
-        let has_gradient = self.likelihood.gradient_scratch().is_some();
+        let has_gradient = matches!(self.likelihood, Source::Exact(own) if own.gradient_scratch().is_some());
         Eliminated { likelihood: self.plain(), has_gradient, how: self.how, indices, sizes }
     }
 
@@ -93,7 +119,7 @@ impl<'a, T: Precision> Objective<'a, T> {
             _ = progress.advance(1, None);
             result
         };
-        if chart.takes_gradients() {
+        if chart.takes_gradients() && matches!(self.likelihood, Source::Exact(_)) {
             return map_in_lanes(&|| self.evaluator(), items, work);
         }
         // Differences fill the lanes by themselves.

@@ -59,7 +59,8 @@ pub(super) struct Profiles<'a, T: Precision> {
 
 impl<'a, T: Precision> Profiles<'a, T> {
     pub(super) fn new(problem: &'a dyn Problem, space: &Space<T>, objective: &'a Objective<'a, T>) -> Self {
-        let (derived, confounded) = (problem.derived(), problem.confounded().all);
+        let (derived, confounded) =
+            (problem.all_derived(&[]).expect("it needs no data"), problem.confounded().all);
         let maximised = objective.indices.iter().copied().filter(|_| objective.how == Elimination::Maximise);
         let free = space.free.iter().map(|free| free.index);
         let told = free.chain(maximised).filter(|index| !confounded.contains(index));
@@ -74,7 +75,7 @@ impl<'a, T: Precision> Profiles<'a, T> {
 
     /// Takes the derived quantities as they are near the core's `values`.
     pub(super) fn move_to(&mut self, values: &[T]) -> Result<()> {
-        self.derived = self.problem.derived_near(&widen(values))?;
+        self.derived = self.problem.all_derived(&widen(values))?;
         Ok(())
     }
 

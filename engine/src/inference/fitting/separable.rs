@@ -21,7 +21,7 @@ impl Separated {
             return None;
         }
         // A quantity depends on the values that make it NaN.
-        let (quantities, sizes) = (whole.derived(), table.sizes::<f64>());
+        let (quantities, sizes) = (whole.all_derived(&[]).ok()?, table.sizes::<f64>());
         let mut owners = vec![None; quantities.len()];
         for (number, part) in parts.iter().enumerate() {
             let mut values = sizes.clone();
@@ -65,6 +65,8 @@ impl Separated {
             self.derived.into_iter().map(|(name, part)| (name, fits[part].derived.0.remove(0).1)).collect();
         let loglik = fits.iter().map(|fit| fit.loglik).sum();
         Fitted {
+            error: None,
+            steps: None,
             loglik,
             shortfall: fits.into_iter().find_map(|fit| fit.shortfall),
             values,

@@ -12,7 +12,7 @@ use super::normal::Normal;
 use super::{Keep, Posterior, Sampled};
 use crate::error::Result;
 use crate::families::Precision;
-use crate::families::guiding::{Estimate, Estimator};
+use crate::families::guiding::{Estimate, Paths};
 use crate::inference::diagnostics::Summary;
 
 /// The fewest and the most points of importance sampling.
@@ -57,14 +57,15 @@ impl<T: Precision> Posterior<'_, T> {
             (parameters.constrain(&point, &mut values, &mut scratch).to_f64(), values)
         };
         let centre = constrain(&normal.mean).1;
-        let (particles, affordable) =
-            Estimator::new(arranged, &centre, seed, &mut Vec::new())?.plan(&centre, seed);
+        let mut storage = Vec::new();
+        let paths = Paths::new(arranged, &centre, seed, &mut storage)?;
+        let (particles, affordable) = paths.plan(&centre, seed);
         let (shares, count) =
             (self.settings.chains, affordable.clamp(IMPORTANCE_POINTS.0, IMPORTANCE_POINTS.1));
         let count = count.div_ceil(shares as usize).next_multiple_of(WIDE_PERIOD) as u32;
-        let share = |share: u32| -> Result<Vec<f64>> {
-            let (mut storage, mut stream) = (Vec::new(), Stream::new(!seed, share, Purpose::Topology));
-            let mut estimator = Estimator::new(arranged, &centre, seed, &mut storage)?;
+        let share = |share: u32| -> Vec<f64> {
+            let (mut estimate, mut stream) =
+                (paths.estimator(particles, seed), Stream::new(!seed, share, Purpose::Topology));
             let weigh = |number: u32| {
                 let point = normal
                     .draw(&mut stream, if (number as usize).is_multiple_of(WIDE_PERIOD) { 2.0 } else { 1.0 });
@@ -74,13 +75,11 @@ impl<T: Precision> Posterior<'_, T> {
                     + Real::ln(
                         (1.0 + (WIDE_PERIOD - 1) as f64 * Real::exp(narrow - wide)) / WIDE_PERIOD as f64,
                     );
-                (log_prior + estimator.draw(&values, particles, seed, number..number + 1)[0] - mixed)
-                    .or_impossible()
+                (log_prior + estimate(&values, number) - mixed).or_impossible()
             };
-            Ok((share * count..(share + 1) * count).map(weigh).collect())
+            (share * count..(share + 1) * count).map(weigh).collect()
         };
-        let estimate =
-            Estimate::of(&(0..shares).into_par_iter().map(share).collect::<Result<Vec<_>>>()?.concat());
+        let estimate = Estimate::of(&(0..shares).into_par_iter().map(share).collect::<Vec<_>>().concat());
         Ok(LogEvidence {
             value: estimate.value,
             error: estimate.error,

@@ -74,9 +74,17 @@ impl Goal {
         most_steps: None,
     };
 
+    /// Enough to tell the middle of the posterior, and which chains are stranded.
+    pub(super) const PILOT: Self = Self { most_draws: FEWEST_DRAWS, ..Self::TRIAL };
+
     /// The same, with at least so many `draws` a chain if it is free to choose.
     pub(super) fn at_least(self, draws: u32) -> Self {
         Self { first_draws: self.first_draws.max(draws).min(self.most_draws), ..self }
+    }
+
+    /// The same for a run that cannot count as converged, however long it is.
+    pub(super) fn in_vain(self) -> Self {
+        Self { most_draws: self.most_draws.min(self.first_draws.max(4 * TELLING_DRAWS)), ..self }
     }
 
     /// The same for draws that `cost` so many times as much, with a cap that takes no longer to reach.

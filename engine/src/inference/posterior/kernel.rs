@@ -57,6 +57,19 @@ pub(super) fn settings<T: Real>(spec: &Spec, moves: Moves, free: usize) -> Setti
     Settings { seed, chains, draws: 0, burn_in, thin, moves }
 }
 
+/// Those of a pilot, whatever the run's are.
+pub(super) fn of_pilot<T: Real>(seed: u64, free: usize) -> Settings {
+    // Other streams than the run's.
+    Settings {
+        seed: !seed,
+        chains: 4,
+        draws: 0,
+        burn_in: Adaptive::<T>::burn_in(free) / 2,
+        thin: 1,
+        moves: Moves::Adaptive,
+    }
+}
+
 /// What `goal` means for chains of these `moves`.
 pub(super) fn goal<T: Real>(goal: Goal, moves: Moves, spec: &Spec, model: &Model<'_, T>) -> Goal {
     match moves {

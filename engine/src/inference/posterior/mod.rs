@@ -6,6 +6,7 @@ mod influence;
 mod kernel;
 mod modes;
 mod normal;
+mod pilot;
 mod recorded;
 mod sampling;
 mod snapshots;
@@ -17,21 +18,23 @@ use std::time::Instant;
 pub(crate) use evidence::LogEvidence;
 use goal::Goal;
 use modes::Mode;
+use pilot::{Pilot, Prepared};
 use rootward_core::job::{Job, Moves, Settings};
 pub(crate) use sampling::{Keep, Sampled};
 use sampling::{Sampling, Stop};
+pub(crate) use snapshots::Snapshot;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::families::guiding::{Grid, Tolerance, TrialResult};
-use crate::families::{Arranged, Density, Evaluators, Precision, Problem};
-use crate::inference::diagnostics::{MOST_RHAT, Summary};
+use crate::families::guiding::Grid;
+use crate::families::{Arranged, Density, Evaluators, Precision, Problem, no_exact_likelihood};
+use crate::inference::diagnostics::MOST_RHAT;
 use crate::inference::fitting::{find_singularity, fit, unbounded_at};
 use crate::parameters::Space;
 use crate::text::significant;
 
-/// Enough to show the middle and the width of a state.
-const TRIAL_SNAPSHOTS: usize = 256;
+/// What a fit of a guided problem needs: its data, any Euler steps that they are on, and a pilot, unless nothing is free.
+type ForFit<T> = (Arranged<T>, Option<Grid>, Option<Pilot<T>>);
 
 /// All that a [`Job`] borrows.
 pub(crate) struct Posterior<'p, T: Precision> {
@@ -40,6 +43,8 @@ pub(crate) struct Posterior<'p, T: Precision> {
     /// The Euler steps of a diffusion.
     pub(crate) grid: Option<Grid>,
     pub(crate) space: Space<T>,
+    /// The centre and the spread of the starts, where a pilot has narrowed those of the space.
+    starts: Option<(Vec<T>, Vec<T>)>,
     steps: Vec<T>,
     pub(crate) settings: Settings,
     goal: Goal,
@@ -59,52 +64,36 @@ impl<'p, T: Precision> Posterior<'p, T> {
         Self::of_states(problem, context)
     }
 
-    /// The same, but a diffusion may have only its hidden states to sample.
+    /// The same, but a latent model may have only its hidden states to sample.
     pub(crate) fn of_states(problem: &'p dyn Problem, context: &'p Context<'p>) -> Result<Self> {
         let deadline = context.time_limit.claim();
         let Some(diffusion) = problem.diffusion() else {
             return Self::arranged(problem, problem.arranged()?, deadline, context);
         };
-        let on = |steps| Self::arranged(problem, Box::new(diffusion.arrange(steps)?), deadline, context);
-        let (tree, mut plausible) = (&diffusion.observed.tree, Vec::new());
-        let mut trial = |steps| {
-            let results;
-            (results, plausible) = on(steps)?.trial()?;
-            Ok(results)
-        };
-        let grid = match diffusion.steps {
-            Some(steps) if diffusion.has_domain() => trial(steps).map(|_| Grid::new(steps, tree))?,
-            Some(steps) => Grid::new(steps, tree),
-            None => Grid::choose(tree, Tolerance::POSTERIOR, trial)?,
-        };
-        let points: Vec<&[T]> = plausible.iter().map(Vec::as_slice).collect();
-        diffusion.check_domain(&diffusion.arrange(grid.rule)?, &points, context.seed)?;
+        let on = |arranged| Self::arranged(problem, Box::new(arranged), deadline, context);
+        let Prepared { arranged, grid, pilot } = pilot::prepare(diffusion, context.seed, on)?;
         if diffusion.steps.is_none() {
             context.note(format_args!("Chose the Euler steps: {grid}."));
         }
-        Ok(Self { grid: Some(grid), ..on(grid.rule)? })
+        let mut posterior = Self { grid: Some(grid), ..on(arranged)? };
+        if grid.shortfall().is_some() {
+            posterior.goal = posterior.goal.in_vain();
+        }
+        pilot.iter().for_each(|own| posterior.start_near(own));
+        Ok(posterior)
     }
 
-    /// The middle and the width of each parameter, or if none is free of some states, from short chains;
-    /// and the core's values at the end of each chain.
-    fn trial(mut self) -> Result<(Vec<TrialResult>, Vec<Vec<T>>)> {
-        self.goal = Goal::TRIAL;
-        let snapshots = [if self.space.free.is_empty() { TRIAL_SNAPSHOTS } else { 0 }, 0];
-        // There may be several trials, and the run itself is still to come.
-        self.deadline = self.deadline.map(|end| end - end.saturating_duration_since(Instant::now()) * 7 / 8);
-        let sampled = self.sample(Keep { snapshots, ..Keep::default() })?;
-        let result = |summary: &Summary| TrialResult {
-            value: summary.median,
-            width: (summary.upper - summary.lower) / 3.92,
+    pub(crate) fn for_fit(problem: &'p dyn Problem, context: &'p Context<'p>) -> Result<ForFit<T>> {
+        let Some(diffusion) = problem.diffusion() else {
+            let pilot = problem
+                .parameters()
+                .has_free()
+                .then(|| Self::arranged(problem, problem.arranged()?, None, context)?.pilot());
+            return Ok((problem.arranged()?, None, pilot.transpose()?));
         };
-        let parameters = self.space.parameters()?;
-        let last = |draws: &Vec<T>| {
-            let mut values = vec![T::zero(); parameters.elements().len()];
-            parameters.complete(&draws[draws.len() - parameters.free()..], &mut values);
-            values
-        };
-        let results = sampled.summaries.iter().chain(&sampled.watched).map(result);
-        Ok((results.collect(), sampled.chains.iter().map(last).collect()))
+        let on = |arranged| Self::arranged(problem, Box::new(arranged), None, context);
+        let Prepared { arranged, grid, pilot } = pilot::prepare(diffusion, context.seed, on)?;
+        Ok((Box::new(arranged), Some(grid), pilot))
     }
 
     fn arranged(
@@ -125,8 +114,11 @@ impl<'p, T: Precision> Posterior<'p, T> {
             space.spread.iter_mut().for_each(|spread| *spread *= T::of(0.5));
         }
         let mut widths = None;
+        if context.from_fit && problem.is_guided() {
+            return Err(no_exact_likelihood());
+        }
         if context.from_fit || context.walk.is_none() && problem.traps_chains() {
-            widths = Some(start::from_fit(&mut space, &fit(problem, &arranged, true, context)?, &arranged)?);
+            widths = Some(start::from_fit(&mut space, &fit::<T>(problem, true, context)?, &arranged)?);
         }
         let moves = kernel::first(context, &arranged.model(), free)?;
         let together = if moves == Moves::Joint { free } else { 1 };
@@ -145,6 +137,7 @@ impl<'p, T: Precision> Posterior<'p, T> {
             arranged,
             grid: None,
             space,
+            starts: None,
             steps,
             settings,
             goal,
@@ -157,7 +150,7 @@ impl<'p, T: Precision> Posterior<'p, T> {
     /// Switches the likelihood off, which leaves the prior.
     pub(crate) fn forget_data(&mut self) -> Result<()> {
         self.arranged.forget_data();
-        self.has_data = false;
+        (self.has_data, self.starts) = (false, None);
         // What suits the posterior, in its starts, its coordinates and its kernel, does not suit the prior.
         self.space = self.problem.parameters().space()?;
         if self.context.walk.is_none() {
@@ -174,11 +167,13 @@ impl<'p, T: Precision> Posterior<'p, T> {
 
     /// The job with this many draws a chain.
     pub(crate) fn job(&self, draws: u32) -> Result<Job<'_, T>> {
+        let (centre, spread) =
+            self.starts.as_ref().map_or((&self.space.centre, &self.space.spread), |own| (&own.0, &own.1));
         Ok(Job {
             settings: Settings { draws, ..self.settings },
             parameters: self.space.parameters()?,
-            centre: &self.space.centre,
-            spread: &self.space.spread,
+            centre,
+            spread,
             steps: &self.steps,
             model: self.arranged.model(),
         })
@@ -247,8 +242,9 @@ impl<'p, T: Precision> Posterior<'p, T> {
 
     /// What to tell the user, if the run has not converged.
     pub(crate) fn shortfall(&self, sampled: &Sampled<T>) -> Option<String> {
-        if sampled.converged {
-            return self.grid?.shortfall();
+        let of_steps = self.grid.and_then(|own| own.shortfall());
+        if sampled.converged || of_steps.is_some() {
+            return of_steps;
         }
         if let Some(index) = sampled.singularity {
             return Some(unbounded_at(self.problem.parameters().name(index)));

@@ -45,7 +45,13 @@ impl<T: Precision> Posterior<'_, T> {
         let moves = if self.settings.moves == Moves::Nuts { Moves::Nuts } else { Moves::Adaptive };
         let settings =
             Settings { moves, burn_in: kernel::burn_in::<T>(moves, size), thin: 1, ..self.settings };
-        let job = Job { settings, steps: &[], ..self.job(0)? };
+        let job = Job {
+            settings,
+            steps: &[],
+            centre: &self.space.centre,
+            spread: &self.space.spread,
+            ..self.job(0)?
+        };
         let ranges = ranges(sampled.chains.iter().flat_map(|chain| chain.chunks(size)), size);
         let visited = || sampled.points.iter().flat_map(|chain| chain.chunks(size + 1));
         let least = visited().map(|point| point[size]).fold(f64::INFINITY, f64::min);

@@ -38,8 +38,22 @@ impl Normal {
 
     /// From the normal that is `width` times as wide.
     pub(super) fn draw(&self, stream: &mut Stream, width: f64) -> Vec<f64> {
-        let z: Vec<f64> = self.mean.iter().map(|_| stream.normal()).collect();
-        self.rows().map(|(row, mean)| mean + width * dot(row, &z)).collect()
+        self.at(&Vec::from_iter(self.mean.iter().map(|_| width * stream.normal::<f64>())))
+    }
+
+    /// The point with the standardised coordinates `z`.
+    pub(super) fn at(&self, z: &[f64]) -> Vec<f64> {
+        self.rows().map(|(row, mean)| mean + dot(row, z)).collect()
+    }
+
+    /// The point at this `distance` along one such `axis`.
+    pub(super) fn along(&self, axis: usize, distance: f64) -> Vec<f64> {
+        self.rows().map(|(row, mean)| mean + distance * row[axis]).collect()
+    }
+
+    /// The standard deviation of each coordinate.
+    pub(super) fn deviations(&self) -> impl Iterator<Item = f64> {
+        self.rows().map(|(row, _)| dot(row, row).sqrt())
     }
 
     pub(super) fn log_density(&self, point: &[f64], width: f64) -> f64 {

@@ -5,7 +5,7 @@ use rootward_core::job::Run;
 use rootward_core::{Persist, Tape};
 
 use super::Keep;
-use super::snapshots::Snapshots;
+use super::snapshots::{Snapshot, Snapshots};
 use crate::context::{Checkpoints, Meter, Throttle};
 use crate::error::Result;
 use crate::families::Precision;
@@ -21,6 +21,8 @@ pub(super) struct Recorded<'a, T: Precision> {
     /// Each of the first draws on the sampling scale, and then its log density.
     pub(super) points: Vec<f64>,
     most_points: u32,
+    /// That of each draw, if they are kept.
+    pub(super) log_likelihoods: Option<Vec<f64>>,
     pub(super) snapshots: [Snapshots<T>; 2],
     checkpoint: Option<(Checkpoints, Throttle)>,
 }
@@ -43,8 +45,15 @@ impl<'a, T: Precision> Recorded<'a, T> {
         let snapshots =
             [Snapshots::new(keep.snapshots[0], false), Snapshots::new(keep.snapshots[1], keep.paths)];
         let most_points = if keep.points { u32::MAX } else { FEW_POINTS };
-        let mut chain =
-            Self { run, draws: Vec::new(), points: Vec::new(), most_points, snapshots, checkpoint: None };
+        let mut chain = Self {
+            run,
+            draws: Vec::new(),
+            points: Vec::new(),
+            most_points,
+            log_likelihoods: keep.log_likelihoods.then(Vec::new),
+            snapshots,
+            checkpoint: None,
+        };
         if let Some(state) = checkpoint.as_ref().and_then(Checkpoints::load) {
             chain.persist(likelihood, &mut Playing(&state));
         }
@@ -104,9 +113,11 @@ impl<'a, T: Precision> Recorded<'a, T> {
             let (point, log_density) = self.run.chain().state();
             self.points.extend(point.iter().chain([&log_density]).map(|number| number.to_f64()));
         }
+        self.log_likelihoods.iter_mut().for_each(|all| all.push(self.run.log_likelihood().to_f64()));
         let number = self.length();
         for snapshots in self.snapshots.iter_mut().filter(|snapshots| snapshots.is_due(number)) {
-            self.run.latent(likelihood).into_iter().for_each(|latent| snapshots.take(latent));
+            let values = self.run.values().to_vec();
+            self.run.latent(likelihood).into_iter().for_each(|latent| snapshots.take(&values, latent));
         }
     }
 
@@ -114,11 +125,12 @@ impl<'a, T: Precision> Recorded<'a, T> {
         self.run.persist(likelihood, tape);
         persist_length(&mut self.draws, tape).persist(tape);
         persist_length(&mut self.points, tape).persist(tape);
+        self.log_likelihoods.iter_mut().for_each(|all| persist_length(all, tape).persist(tape));
         for Snapshots { stride, taken, .. } in &mut self.snapshots {
             stride.persist(tape);
-            persist_length(taken, tape)
-                .iter_mut()
-                .for_each(|states| persist_length(states, tape).persist(tape));
+            for Snapshot { values, states } in persist_length(taken, tape) {
+                [values, states].into_iter().for_each(|own| persist_length(own, tape).persist(tape));
+            }
         }
     }
 }

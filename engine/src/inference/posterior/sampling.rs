@@ -12,7 +12,7 @@ use rootward_core::job::{Digest, Job, Run};
 use super::goal::Goal;
 use super::modes::Mode;
 use super::recorded::{Place, Recorded};
-use super::snapshots::watched;
+use super::snapshots::{Snapshot, watched};
 use crate::context::{Context, Meter, Timer};
 use crate::error::Result;
 use crate::families::{Evaluators, Precision};
@@ -30,6 +30,8 @@ pub(crate) struct Keep {
     pub(crate) snapshots: [usize; 2],
     /// Whether the joint draws have whole paths.
     pub(crate) paths: bool,
+    /// Whether each draw has its log-likelihood.
+    pub(crate) log_likelihoods: bool,
 }
 
 /// A finished run.
@@ -39,6 +41,8 @@ pub(crate) struct Sampled<T> {
     pub(crate) chains: Vec<Vec<T>>,
     /// For each chain, its first draws or all: each on the sampling scale, and then its log density.
     pub(super) points: Vec<Vec<f64>>,
+    /// For each chain, that of each draw, if they were kept.
+    pub(crate) log_likelihoods: Vec<Vec<f64>>,
     /// The draws in each chain.
     pub(crate) draws: u32,
     /// The steps of warm-up that each made.
@@ -55,7 +59,7 @@ pub(crate) struct Sampled<T> {
     /// Those of the states that were watched.
     pub(super) watched: Vec<Summary>,
     /// The snapshots of all chains: for summaries, and for joint draws.
-    pub(crate) snapshots: [Vec<Vec<T>>; 2],
+    pub(crate) snapshots: [Vec<Snapshot<T>>; 2],
     pub(crate) converged: bool,
     pub(super) stop: Stop,
     pub(super) missed: Option<Mode>,
@@ -119,7 +123,9 @@ impl<T: Precision> Sampling<'_, T> {
         // The first piece of a job is its header, which has the checksum of the rest.
         let mut header = None;
         self.job.encode(&mut |bytes| _ = header.get_or_insert_with(|| bytes.to_vec()))?;
-        Ok(sha256(format!("{header:?} {:?} {:?}", self.goal, self.keep).as_bytes()))
+        // A replay keeps none, and must find where the time was up under the same name.
+        let keep = Keep { log_likelihoods: false, ..self.keep };
+        Ok(sha256(format!("{header:?} {:?} {keep:?}", self.goal).as_bytes()))
     }
 
     fn converge(&self, mut running: Running<'_, T>) -> Result<Sampled<T>> {
@@ -222,6 +228,10 @@ impl<T: Precision> Sampled<T> {
                 chains.iter_mut().flat_map(|chain| take(&mut chain.snapshots[kind].taken)).collect()
             }),
             points: chains.iter_mut().map(|chain| take(&mut chain.points)).collect(),
+            log_likelihoods: chains
+                .iter_mut()
+                .map(|chain| chain.log_likelihoods.take().unwrap_or_default())
+                .collect(),
             acceptance: chains.iter().map(|chain| chain.run.chain().tally().rate()).collect(),
             divergences: chains.iter().map(|chain| chain.run.divergences()).sum(),
             draws: chains[0].length(),

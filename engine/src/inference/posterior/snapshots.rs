@@ -8,6 +8,23 @@ use crate::inference::diagnostics::Summary;
 /// The most states whose convergence is judged.
 const MOST_WATCHED: usize = 64;
 
+/// The core's values at one draw, and the state of every node. Those after every step may follow.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Snapshot<T> {
+    pub(crate) values: Vec<T>,
+    pub(crate) states: Vec<T>,
+}
+
+impl<T: Real> Snapshot<T> {
+    pub(crate) fn new(values: &[T], latent: &mut dyn Latent<T>, with_path: bool) -> Self {
+        let mut states = latent.states().to_vec();
+        if with_path {
+            latent.trace(&mut |_, state| states.extend_from_slice(state));
+        }
+        Self { values: values.into(), states }
+    }
+}
+
 /// Between half of `capacity` and all of it, however long the chain grows.
 #[derive(Clone, Debug)]
 pub(crate) struct Snapshots<T> {
@@ -15,7 +32,7 @@ pub(crate) struct Snapshots<T> {
     /// Whether the state of every node is followed by that after every step.
     with_paths: bool,
     pub(super) stride: u32,
-    pub(crate) taken: Vec<Vec<T>>,
+    pub(crate) taken: Vec<Snapshot<T>>,
 }
 
 impl<T: Real> Snapshots<T> {
@@ -28,12 +45,8 @@ impl<T: Real> Snapshots<T> {
         self.capacity > 0 && draw.is_multiple_of(self.stride)
     }
 
-    pub(super) fn take(&mut self, latent: &mut dyn Latent<T>) {
-        let mut states = latent.states().to_vec();
-        if self.with_paths {
-            latent.trace(&mut |_, state| states.extend_from_slice(state));
-        }
-        self.taken.push(states);
+    pub(super) fn take(&mut self, values: &[T], latent: &mut dyn Latent<T>) {
+        self.taken.push(Snapshot::new(values, latent, self.with_paths));
         if self.taken.len() == self.capacity {
             self.taken = std::mem::take(&mut self.taken).into_iter().skip(1).step_by(2).collect();
             self.stride *= 2;
@@ -43,13 +56,13 @@ impl<T: Real> Snapshots<T> {
 
 /// The summaries of some states that are not known exactly, spread over the tree.
 pub(super) fn watched<T: Real>(chains: &[&Snapshots<T>]) -> Vec<Summary> {
-    let all = || chains.iter().flat_map(|chain| &chain.taken);
+    let all = || chains.iter().flat_map(|chain| &chain.taken).map(|own| &own.states);
     let Some(first) = all().next() else { return Vec::new() };
     let varying: Vec<usize> =
         (0..first.len()).filter(|&cell| all().any(|states| states[cell] != first[cell])).collect();
     let summary = |&cell: &usize| {
         let of_chain =
-            |chain: &&Snapshots<T>| chain.taken.iter().map(|states| states[cell].to_f64()).collect();
+            |chain: &&Snapshots<T>| chain.taken.iter().map(|own| own.states[cell].to_f64()).collect();
         Summary::of(&chains.iter().map(of_chain).collect::<Vec<_>>())
     };
     varying.iter().step_by(varying.len().div_ceil(MOST_WATCHED).max(1)).map(summary).collect()

@@ -3,6 +3,7 @@
 use rootward_core::infer::{Bend, MixtureMean, Shear, Warp};
 use rootward_core::math::Real;
 use rootward_core::model::gaussian::{ProcessKind, TraitModel};
+use rootward_core::model::guided::{GuidedModel, Process};
 use rootward_core::model::tracks::TrackModel;
 use rootward_core::model::{Model, Quantity};
 use rootward_core::tree::MergeTimes;
@@ -16,16 +17,49 @@ const SINH_WIDTH: f64 = 2.0;
 /// In sizes of the noise, each of which is half the variance of a step. Data allow no more than one.
 const LINEAR_RANGE: f64 = 4.0;
 
+/// The mean length of a branch, the mean depth of its start, and the greatest of its end.
+#[derive(Clone, Copy)]
+struct Times {
+    length: f64,
+    start: f64,
+    depth: f64,
+}
+
+impl Times {
+    /// Of `branches`, each a length and a start. The merges that split a polytomy have some of no length.
+    fn of(branches: impl Iterator<Item = [f64; 2]> + Clone) -> Self {
+        let long = || branches.clone().filter(|&[length, _]| length > 0.0);
+        let [length, start] =
+            [0, 1].map(|which| long().map(|branch| branch[which]).sum::<f64>() / long().count() as f64);
+        Self { length, start, depth: branches.map(|[length, start]| start + length).fold(0.0, f64::max) }
+    }
+
+    fn of_merges<T: Precision>(times: &[MergeTimes<T>]) -> Self {
+        Self::of(times.iter().flat_map(|times| [0, 1].map(|side| [times[side], times[2]].map(T::to_f64))))
+    }
+
+    fn of_tree(Observed { tree, depths, .. }: &Observed) -> Self {
+        Self::of(tree.lengths.iter().zip(depths).skip(1).map(|(&length, depth)| [length, depth - length]))
+    }
+}
+
 /// The ridges are those of the `model`'s likelihood, if that counts.
 pub(super) fn straighten<T: Precision>(
     space: &mut Space<T>,
     problem: &dyn Problem,
     model: Option<Model<'_, T>>,
 ) {
-    if let Some(Model::Traits(model, _, data)) = model {
-        space.shear(of_model(space, &model, data.times));
+    let traits = match model {
+        Some(Model::Traits(model, _, data)) => Some((model, Times::of_merges(data.times))),
+        Some(Model::Guided(GuidedModel { process: Process::Linear(model, _), .. })) => {
+            problem.observed().map(|observed| (model, Times::of_tree(observed)))
+        }
+        _ => None,
+    };
+    if let Some((model, times)) = traits {
+        space.shear(of_model(space, &model, times));
         let edge = problem.observed().map_or(0.0, Observed::mean_edge);
-        space.shear(of_lambda(space, &model, data.times).unwrap_or_else(|| of_noise(space, &model, edge)));
+        space.shear(of_lambda(space, &model, times.depth).unwrap_or_else(|| of_noise(space, &model, edge)));
     }
     let mut cells = None;
     if let Some(Model::Tracks(model, _)) = model {
@@ -37,12 +71,11 @@ pub(super) fn straighten<T: Precision>(
 
 /// Data tell the variance that a typical branch gains far better than they tell `sigma2`, which must
 /// rise as a pull strengthens or a rate declines. So chains move on the logarithm of that variance.
-fn of_model<T: Precision>(space: &Space<T>, model: &TraitModel, times: &[MergeTimes<T>]) -> Vec<Shear<T>> {
-    // The merges that split a polytomy have branches of no length.
-    let of_merge = |times: &MergeTimes<T>| [0, 1].map(|side| [times[side], times[2]].map(T::to_f64));
-    let branches = || times.iter().flat_map(of_merge).filter(|&[length, _]| length > 0.0);
-    let [length, start] =
-        [0, 1].map(|which| branches().map(|branch| branch[which]).sum::<f64>() / branches().count() as f64);
+fn of_model<T: Precision>(
+    space: &Space<T>,
+    model: &TraitModel,
+    Times { length, start, .. }: Times,
+) -> Vec<Shear<T>> {
     let mut bends = match model.process.parameter() {
         // With so large a factor the second shift is nearly the decline times the depth.
         Some((_, Quantity::Decline)) => vec![(Bend::Decay, length, 1.0), (Bend::Sum, start / 100.0, 100.0)],
@@ -93,13 +126,7 @@ fn of_noise<T: Precision>(space: &Space<T>, model: &TraitModel, edge: f64) -> Ve
 
 /// With `lambda` and `noise`, data tell the rate that relatives share, and the sum of the two variances
 /// that they do not. So chains move on the logarithms of that rate, of that sum, and of the ratio of the two.
-fn of_lambda<T: Precision>(
-    space: &Space<T>,
-    model: &TraitModel,
-    times: &[MergeTimes<T>],
-) -> Option<Vec<Shear<T>>> {
-    let depth =
-        times.iter().map(|&[left, right, start]| (start + left.max(right)).to_f64()).fold(0.0, f64::max);
+fn of_lambda<T: Precision>(space: &Space<T>, model: &TraitModel, depth: f64) -> Option<Vec<Shear<T>>> {
     (model.process == ProcessKind::Lambda && model.columns == 1 && depth > 0.0).then_some(())?;
     let ratio = space.place(model.process_parameter().start)?;
     let [rate, sum] = [model.rate(), model.noise()].map(|span| space.logarithm(span.index(0, 0)?));
