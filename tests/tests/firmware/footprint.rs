@@ -71,9 +71,9 @@ fn jobs_that_take_no_shortcut_keep_their_budgets() {
         ("1,000 tips", &large, "stm32f405", "f32", 90_000.0),
         ("1,000 tips", &large, "stm32f405", "f64", 2_400_000.0),
         ("1,000 tips", &large, "nrf51822", "f32", 2_900_000.0),
-        ("Guided", &guided, "stm32f405", "f32", 780_000.0),
-        ("Guided", &guided, "stm32f405", "f64", 8_700_000.0),
-        ("Guided", &guided, "rp2040", "f32", 10_200_000.0),
+        ("Guided", &guided, "stm32f405", "f32", 520_000.0),
+        ("Guided", &guided, "stm32f405", "f64", 4_000_000.0),
+        ("Guided", &guided, "rp2040", "f32", 4_900_000.0),
     ];
     println!("| Job {HEADER}");
     for (name, job, board, precision, most_instructions) in jobs {
