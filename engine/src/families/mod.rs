@@ -29,7 +29,8 @@ pub(crate) use family::{Dataset, Family, Kind, Setup, in_precision};
 pub(crate) use graph::{Cells, Layout, StateGraph};
 pub(crate) use observed::Density;
 pub(crate) use problem::{
-    Computed, Confounded, Part, Precision, Problem, Regression, Smoother, Surface, impossible, widen,
+    Computed, Confounded, NullModel, Part, Precision, Problem, Regression, Smoother, Surface, impossible,
+    widen,
 };
 pub(crate) use sequential::{Coordinate, Forward, MOST_BEGINNING, RowReader, Sequential};
 pub use simulated::Simulated;

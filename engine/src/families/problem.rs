@@ -11,7 +11,7 @@ use super::derived::Derived;
 use super::graph::{Cells, StateGraph};
 use super::observed::{Density, Observed};
 use super::sequential::Sequential;
-use crate::context::{AnyFilterJob, AnyJob};
+use crate::context::{AnyFilterJob, AnyJob, Context};
 use crate::error::{Error, Result};
 use crate::lanes::Float;
 use crate::parameters::ParameterTable;
@@ -79,6 +79,11 @@ pub(crate) trait Problem: Computed<f32> + Computed<f64> + Any + Debug + Send + S
         None
     }
 
+    /// The special cases that `fit` tests it against, on the same data.
+    fn null_models(&self, _context: &Context<'_>) -> Result<Vec<NullModel>> {
+        Ok(Vec::new())
+    }
+
     /// The free parameters that only act together with others, so that any value of one fits as well.
     fn confounded(&self) -> Confounded {
         Confounded::default()
@@ -116,6 +121,15 @@ pub(crate) struct Part {
     pub(crate) problem: Box<dyn Problem>,
     /// Where each of its values is among those of the whole.
     pub(crate) indices: Vec<usize>,
+}
+
+/// A special case of a problem, with fewer free parameters.
+pub(crate) struct NullModel {
+    /// The hypothesis, such as `lambda = 0`.
+    pub(crate) name: String,
+    pub(crate) problem: Box<dyn Problem>,
+    /// Whether it has one parameter on a bound of its range.
+    pub(crate) on_bound: bool,
 }
 
 /// The indices of parameters that the data cannot tell apart.

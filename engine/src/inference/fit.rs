@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::ending::{Ending, digest_of};
 use super::fitting::{Estimate, Fitted, criteria, fit};
+use super::significance::{RatioTest, ratio_table, ratio_tests};
 use super::study::Study;
 use crate::context::Context;
 use crate::error::Result;
@@ -58,6 +59,9 @@ pub struct Fit {
     pub fixed: Named<f64>,
     /// Of the derived quantities that have one.
     pub units: Named<String>,
+    /// Of the special cases of the model, unless intervals were skipped.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<RatioTest>,
     /// For tracks.
     #[serde(flatten)]
     pub findings: Option<Findings>,
@@ -82,6 +86,9 @@ impl Fit {
             in_precision!(context, fit(&*problem, !context.no_intervals, context))?;
         let digest = digest_of(parameters.0.iter().flat_map(|(_, own)| own.numbers()).chain([loglik]));
         let (aic, aicc) = criteria(loglik, parameters.0.len(), problem.cells());
+        let is_tested =
+            context.verb == Verb::Fit && !context.no_intervals && !context.each && shortfall.is_none();
+        let tests = if is_tested { ratio_tests(&*problem, loglik, context)? } else { Vec::new() };
         let method = match error {
             _ if context.reml => "REML",
             Some(_) => "Simulated maximum likelihood",
@@ -101,6 +108,7 @@ impl Fit {
             aicc,
             parameters,
             derived,
+            tests,
             units: units(problem.derived()),
             findings: problem.findings(&values)?,
             fixed: problem.parameters().constants().collect(),
@@ -149,6 +157,10 @@ impl fmt::Display for Fit {
         if self.estimates().flat_map(|(_, own)| &own.interval).any(|ends| ends.lower_open || ends.upper_open)
         {
             writeln!(f, "An open end is the parameter's bound: the data rule out nothing on that side.\n")?;
+        }
+        if !self.tests.is_empty() {
+            let Tabulated { header, rows } = ratio_table(&self.tests);
+            writeln!(f, "{}\n", text::table(header, rows))?;
         }
         write_list(f, "Fixed", self.fixed.assignments())?;
         write_list(f, "Steps", self.steps.map(|grid| grid.to_string()))?;

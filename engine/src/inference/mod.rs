@@ -17,6 +17,7 @@ mod loglik;
 mod outcome;
 mod posterior;
 mod sample;
+pub(crate) mod significance;
 pub(crate) mod states;
 mod study;
 
@@ -32,6 +33,7 @@ pub use inspect_tracks::TrackInspection;
 pub use loglik::{Loglik, PerPoint};
 pub use outcome::Outcome;
 pub use sample::Sample;
+pub use significance::RatioTest;
 pub use states::States;
 
 use crate::context::{Context, Observer};

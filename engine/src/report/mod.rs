@@ -21,6 +21,7 @@ use crate::error::Result;
 use crate::families::tracks::Findings;
 use crate::families::{Problem, in_precision};
 use crate::inference::analysis::{HiddenStates, Inference, spaced};
+use crate::inference::significance::ratio_table;
 use crate::inference::{Ending, Estimate, Fit, Outcome, Sample, States};
 use crate::record::Record;
 use crate::spec::Spec;
@@ -122,6 +123,7 @@ impl Page<'_> {
     fn add(&mut self, fit: &Fit) {
         let heading = if fit.reml { "Restricted maximum likelihood" } else { "Maximum likelihood" };
         self.tables.push((heading, fit.table()));
+        self.tables.push(("Likelihood-ratio tests", ratio_table(&fit.tests)));
         let mark = |own: &Estimate| Mark {
             estimate: own.estimate,
             interval: own.interval.as_ref().map(|ends| [ends.lower, ends.upper]),

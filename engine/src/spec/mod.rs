@@ -198,7 +198,7 @@ spec! {
     "Results" {
         /// Integrate root and beta out under a flat prior, which gives the restricted likelihood
         reml: bool, "", &[Loglik, Fit], needs TABLE;
-        /// Skip the profile intervals
+        /// Skip the profile intervals, and the likelihood-ratio tests
         no_intervals: bool, "", &[Fit];
         /// Fit every track alone
         each_track: bool, "", &[Fit], needs TRACKS;

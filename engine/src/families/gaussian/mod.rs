@@ -6,6 +6,7 @@ mod family;
 mod nodes;
 mod parts;
 mod sequential;
+mod signal;
 mod smoothing;
 mod specification;
 mod spectrum;
@@ -16,6 +17,7 @@ pub(crate) use nodes::Nodes;
 use rootward_core::model::gaussian::{ProcessKind, RootKind, Route, TraitModel};
 use rootward_core::model::guided::{Process, Response};
 use rootward_core::model::{MOST_CORRELATED, Shape, Span};
+pub(super) use signal::null_model;
 pub(super) use specification::noise_shape;
 pub(crate) use specification::{default_for_series, trait_model};
 
@@ -25,8 +27,8 @@ use crate::families::formulas::Compiled;
 use crate::families::guiding::Design;
 use crate::families::observed::{Normal, Observed, Units, check_twins, depth_range, noiseless_columns};
 use crate::families::{
-    Arranged, Computed, Confounded, Density, Derived, Part, Problem, Regression, Sequential, Smoother,
-    StateGraph, Surface, guiding,
+    Arranged, Computed, Confounded, Density, Derived, NullModel, Part, Problem, Regression, Sequential,
+    Smoother, StateGraph, Surface, guiding,
 };
 use crate::lanes::Float;
 use crate::parameters::{Declared, ParameterTable, Requests};
@@ -35,7 +37,7 @@ use crate::spec::Method;
 /// The most traits whose full covariance is handled, where sufficient statistics allow more than 8.
 const MOST_FULL_COLUMNS: usize = 1000;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct TraitProblem {
     name: String,
     pub(crate) model: TraitModel,
@@ -230,6 +232,10 @@ impl Problem for TraitProblem {
     fn parts(&self) -> Option<Vec<Part>> {
         let is_divisible = self.model.columns > 1 && !self.model.is_correlated();
         is_divisible.then(|| (0..self.model.columns.into()).map(|column| self.of_column(column)).collect())?
+    }
+
+    fn null_models(&self, _context: &Context<'_>) -> Result<Vec<NullModel>> {
+        Ok(self.without_signal().map(null_model).into_iter().collect())
     }
 
     /// With all observations at one depth, only the mean there can be told.

@@ -17,11 +17,11 @@ pub(super) use simulation::simulate;
 use stand_ins::StandIns;
 
 use super::formulas::{Compiled, Equation, Formula, Leaves, Observation, Scope};
-use super::gaussian::{TraitProblem, noise_shape};
+use super::gaussian::{TraitProblem, noise_shape, null_model};
 use super::observed::{Observed, Units};
 use super::{
-    Arranged, Computed, Confounded, Density, Derived, Problem, Sequential, Setup, Smoother, StateGraph,
-    Surface, no_exact_likelihood,
+    Arranged, Computed, Confounded, Density, Derived, NullModel, Problem, Sequential, Setup, Smoother,
+    StateGraph, Surface, no_exact_likelihood,
 };
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -36,7 +36,7 @@ const WIDE_LOGIT: f64 = 6.0;
 /// Typical values of `shape` and of `df`: a clear departure from Poisson's or the normal law.
 const TYPICAL_SHAPE: f64 = 5.0;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct ResponseProblem {
     family: Family,
     /// Of the stand-ins, with all parameters.
@@ -289,6 +289,11 @@ impl Problem for ResponseProblem {
 
     fn sequential(&self) -> Option<&dyn Sequential> {
         Some(self)
+    }
+
+    fn null_models(&self, _context: &Context<'_>) -> Result<Vec<NullModel>> {
+        let without_signal = self.process.without_signal().map(|process| Self { process, ..self.clone() });
+        Ok(without_signal.map(null_model).into_iter().collect())
     }
 
     fn confounded(&self) -> Confounded {

@@ -7,7 +7,7 @@ use crate::families::observed::{Observed, Units};
 use crate::spec::Family;
 
 /// What they take from the data as a whole.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct StandIns {
     family: Family,
     /// If that is one number.
