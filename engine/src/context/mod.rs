@@ -31,6 +31,8 @@ pub(crate) struct Context<'a> {
     pub(crate) has_report: bool,
     /// If typical sizes are to come from the beginning of a series: how many values of each trait that has.
     pub(crate) beginning: Option<usize>,
+    /// That of a generated tree, which stays as it is when the seed of the data changes.
+    pub(crate) tree_seed: u64,
     pub(crate) time_limit: Arc<TimeLimit>,
     said: Arc<Mutex<BTreeSet<String>>>,
     is_metered: Arc<AtomicBool>,
@@ -42,6 +44,7 @@ impl<'a> Context<'a> {
         let time_limit = TimeLimit::starting_now(spec.max_time).into();
         Self {
             verb,
+            tree_seed: spec.seed,
             spec,
             data,
             observer,

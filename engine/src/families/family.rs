@@ -1,13 +1,13 @@
 //! What a family of models tells the engine.
 
 use super::conditions::Conditions;
-use super::observed::{Observed, Placed, Roles};
+use super::observed::{Observed, Placed, Roles, WITHIN};
 use super::problem::Problem;
 use super::simulated::Simulated;
 use crate::context::Context;
 use crate::error::Result;
 use crate::parameters::Requests;
-use crate::spec::Spec;
+use crate::spec::{Spec, Verb};
 
 /// A model that a [`Spec`] can name.
 #[derive(Debug)]
@@ -73,8 +73,13 @@ pub(crate) struct Setup<'a> {
 
 impl Setup<'_> {
     /// Its continuous traits. A column may be `hidden`, with no value at all.
-    pub(super) fn observed(self, hidden: bool) -> Result<Observed> {
-        Observed::read(self.dataset.placed(), self.roles, self.context, hidden)
+    pub(crate) fn observed(self, hidden: bool) -> Result<Observed> {
+        // A point that gives no slope within species means the one slope for both.
+        let is_one = self.context.verb == Verb::Loglik
+            && self.requests.mentions("beta")
+            && !self.requests.mentions_index(|index| index.ends_with(WITHIN));
+        let joined = is_one.then(|| self.context.with(|spec| spec.one_slope = true));
+        Observed::read(self.dataset.placed(), self.roles, joined.as_ref().unwrap_or(self.context), hidden)
     }
 }
 

@@ -30,6 +30,16 @@ pub struct Simulated {
     pub states: Vec<Column>,
     /// The Euler steps of a diffusion.
     pub steps: Option<Grid>,
+    /// For tracks, the tables of the data sets after the first. Other data have more columns instead.
+    pub further: Vec<Vec<(String, Column)>>,
+    /// How many of the last columns of the table were given, and not drawn.
+    pub(super) given: usize,
+}
+
+/// What differs between the data sets of one simulation.
+pub(crate) struct Drawn {
+    table: Vec<(String, Column)>,
+    states: Vec<Column>,
 }
 
 impl Simulated {
@@ -38,7 +48,17 @@ impl Simulated {
         check_names(&table)?;
         let (model, columns, parameters) =
             (problem.name(), problem.columns().into(), problem.parameters().constants().collect());
-        Ok(Self { model, columns, parameters, tree: None, table, states: Vec::new(), steps: None })
+        Ok(Self {
+            model,
+            columns,
+            parameters,
+            tree: None,
+            table,
+            states: Vec::new(),
+            steps: None,
+            further: Vec::new(),
+            given: 0,
+        })
     }
 
     /// `cells` gives the states or else the readings of one column, at some nodes.
@@ -50,15 +70,46 @@ impl Simulated {
         let (Rows { tree, key, nodes, predictors }, columns) = (rows, problem.columns().iter().enumerate());
         let names = (key, Column::Text(nodes.iter().map(|&node| tree.names[node].clone()).collect()));
         let readings = columns.clone().map(|(column, name)| (name.clone(), cells(false, column, &nodes)));
+        let given = predictors.len();
         let table = [names].into_iter().chain(readings).chain(predictors).collect();
         let all = Vec::from_iter(0..tree.names.len());
         let states = columns.map(|(column, _)| cells(true, column, &all)).collect();
-        Ok(Self { tree: Some(tree), states, ..Self::new(problem, table)? })
+        Ok(Self { tree: Some(tree), states, given, ..Self::new(problem, table)? })
     }
 
     /// The same, in which only the columns that are `shown` have readings, and others are added.
     pub(super) fn with_responses(mut self, shown: usize, responses: Vec<(String, Column)>) -> Result<Self> {
         self.table.splice(1 + shown..1 + self.columns.len(), responses);
+        check_names(&self.table).map(|()| self)
+    }
+
+    /// How many values it has drawn, at most.
+    pub(crate) fn cells(&self) -> usize {
+        self.tree.as_ref().map_or(self.table[0].1.len(), |tree| tree.parents.len()) * self.columns.len()
+    }
+
+    pub(crate) fn into_drawn(mut self) -> Drawn {
+        let table = if self.tree.is_some() { self.take_readings() } else { self.table };
+        Drawn { table, states: self.states }
+    }
+
+    fn take_readings(&mut self) -> Vec<(String, Column)> {
+        self.table.drain(1..self.table.len() - self.given).collect()
+    }
+
+    /// With the data sets of `others` after its own. Each column gets the number of its data set, from 1.
+    pub(crate) fn join(mut self, others: Vec<Drawn>) -> Result<Self> {
+        if self.tree.is_none() {
+            return Ok(Self { further: others.into_iter().map(|own| own.table).collect(), ..self });
+        }
+        let first = Drawn { table: self.take_readings(), states: std::mem::take(&mut self.states) };
+        let (names, mut readings) = (std::mem::take(&mut self.columns), Vec::new());
+        for (number, Drawn { table, states }) in (1..).zip([first].into_iter().chain(others)) {
+            readings.extend(table.into_iter().map(|(name, cells)| (format!("{name}_{number}"), cells)));
+            self.columns.extend(names.iter().map(|name| format!("{name}_{number}")));
+            self.states.extend(states);
+        }
+        self.table.splice(1..1, readings);
         check_names(&self.table).map(|()| self)
     }
 

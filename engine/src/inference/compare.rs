@@ -1,5 +1,6 @@
 //! `compare`: several models on the same data.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -8,13 +9,16 @@ use rootward_core::math::slices::to_weights;
 use serde::Serialize;
 
 use super::ending::{Ending, digest_of};
+use super::rubin::mean;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::families::observed::{Roles, Stratum};
 use crate::families::tracks::Heterogeneity;
 use crate::families::{self, Density, FAMILIES, Kind, Precision, Problem, Setup, in_precision, pose};
 use crate::inference::fitting::{Fitted, criteria, fit};
 use crate::inference::posterior::{LogEvidence, Posterior};
-use crate::inference::study::Study;
+use crate::inference::study::{Study, pose_like};
+use crate::parameters::Requests;
 use crate::spec;
 use crate::text::{self, printable, significant};
 
@@ -26,6 +30,8 @@ pub struct Comparison {
     pub ending: Ending,
     /// The names of the traits or axes.
     pub columns: Vec<String>,
+    /// How many were pooled. With several, each criterion is a mean over them.
+    pub trees: usize,
     /// The best by AICc first; or by evidence, if some model has no AICc.
     pub models: Vec<Score>,
 }
@@ -56,6 +62,9 @@ pub struct Score {
     pub log_evidence_error: f64,
     /// The posterior probability of the model, if all were equally likely before.
     pub probability: f64,
+    /// The share of several trees on which it is the best.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wins: Option<f64>,
     /// Whether its fit and its chains have.
     pub converged: bool,
     /// Those of the evidence.
@@ -66,16 +75,55 @@ pub struct Score {
 }
 
 pub(super) fn run(context: &Context<'_>) -> Result<Comparison> {
-    let entries = entries(context)?;
-    for (_, problem) in &entries {
+    let study = &Study::open(context)?;
+    let entries = &entries(study, context).map_err(|failure| study.locate(failure))?;
+    let trees = study.forest.as_ref().map_or(1, |forest| forest.trees.len());
+    context.time_limit.divide(entries.len() * trees, trees.min(rayon::current_num_threads()));
+    let mut rows = match &study.forest {
+        None => scores(entries, &Vec::from_iter(entries.iter().map(|own| &*own.problem)), 0)?,
+        Some(forest) => pool(forest.map(context, |index, tree| {
+            let dataset = &study.moved_to(tree)?;
+            let moved = |Entry { context, roles, requests, problem, .. }: &Entry<'_>| {
+                pose_like(Setup { dataset, roles, context, requests }, &**problem)
+            };
+            let problems = entries.iter().map(moved).collect::<Result<Vec<_>>>()?;
+            scores(entries, &Vec::from_iter(problems.iter().map(|own| &**own)), index)
+        })?),
+    };
+    let weights = |of: fn(&Score) -> f64| {
+        let mut weights: Vec<f64> = rows.iter().map(of).collect();
+        to_weights(&mut weights);
+        weights
+    };
+    let [by_aic, by_aicc, by_evidence] =
+        [|row: &Score| -row.aic / 2.0, |row: &Score| -row.aicc / 2.0, |row: &Score| row.log_evidence]
+            .map(weights);
+    for (index, row) in rows.iter_mut().enumerate() {
+        (row.aic_weight, row.aicc_weight, row.probability) =
+            (by_aic[index], by_aicc[index], by_evidence[index]);
+    }
+    let order = order(&rows);
+    rows.sort_by(order);
+    let unsettled: Vec<_> = rows.iter().filter(|row| !row.converged).map(|row| row.model.as_str()).collect();
+    let why_not =
+        format!("Not converged: {}. Run `fit` and `sample` on each to see why.", unsettled.join(", "));
+    let digest = digest_of(rows.iter().flat_map(|row| [row.loglik, row.log_evidence]));
+    let ending = Ending::new(digest, (!unsettled.is_empty()).then_some(why_not), context);
+    Ok(Comparison { ending, columns: entries[0].problem.columns().to_vec(), trees, models: rows })
+}
+
+/// Those of the `problems` of the `entries` on the tree at `index`.
+fn scores(entries: &[Entry<'_>], problems: &[&dyn Problem], index: usize) -> Result<Vec<Score>> {
+    for problem in problems {
         problem.check_bounded(if problem.is_guided() { Density::Posterior } else { Density::Likelihood })?;
     }
-    context.time_limit.divide(entries.len(), 1);
-    let scores = entries
-        .iter()
-        .zip(names(&entries))
-        .map(|((own, problem), name)| in_precision!(own, score(&**problem, name, own)));
-    let mut rows = scores.collect::<Result<Vec<_>>>()?;
+    let of_entry = |((entry, &problem), name): ((&Entry<'_>, &&dyn Problem), String)| {
+        let own = &entry.context.with(|spec| spec.seed = spec.seed.wrapping_add((index as u64) << 32));
+        in_precision!(own, score(problem, name, entry.offset.as_ref(), own))
+    };
+    let mut rows =
+        entries.iter().zip(problems).zip(names(entries)).map(of_entry).collect::<Result<Vec<_>>>()?;
+    let context = &entries[0].context;
     let rounding =
         100.0 * if context.precision == spec::Precision::F32 { f32::EPSILON.into() } else { f64::EPSILON };
     for wide in 0..rows.len() {
@@ -89,55 +137,77 @@ pub(super) fn run(context: &Context<'_>) -> Result<Comparison> {
             }
         }
     }
-    let weights = |of: fn(&Score) -> f64| {
-        let mut weights: Vec<f64> = rows.iter().map(of).collect();
-        to_weights(&mut weights);
-        weights
-    };
-    let [by_aic, by_aicc, by_evidence] =
-        [|row: &Score| -row.aic / 2.0, |row: &Score| -row.aicc / 2.0, |row: &Score| row.log_evidence]
-            .map(weights);
-    for (index, row) in rows.iter_mut().enumerate() {
-        (row.aic_weight, row.aicc_weight, row.probability) =
-            (by_aic[index], by_aicc[index], by_evidence[index]);
-    }
+    Ok(rows)
+}
+
+/// What puts the best of these `rows` first: AICc; or the evidence, if one has no AICc.
+fn order(rows: &[Score]) -> fn(&Score, &Score) -> Ordering {
     match rows.iter().any(|row| row.aic.is_nan()) {
-        true => rows.sort_by(|one, other| {
-            other.log_evidence.or_impossible().total_cmp(&one.log_evidence.or_impossible())
-        }),
-        false => {
-            rows.sort_by(|one, other| one.aicc.total_cmp(&other.aicc).then(one.aic.total_cmp(&other.aic)))
-        }
+        true => |one, other| other.log_evidence.or_impossible().total_cmp(&one.log_evidence.or_impossible()),
+        false => |one, other| one.aicc.total_cmp(&other.aicc).then(one.aic.total_cmp(&other.aic)),
     }
-    let unsettled: Vec<_> = rows.iter().filter(|row| !row.converged).map(|row| row.model.as_str()).collect();
-    let why_not =
-        format!("Not converged: {}. Run `fit` and `sample` on each to see why.", unsettled.join(", "));
-    let digest = digest_of(rows.iter().flat_map(|row| [row.loglik, row.log_evidence]));
-    let ending = Ending::new(digest, (!unsettled.is_empty()).then_some(why_not), context);
-    Ok(Comparison { ending, columns: entries[0].1.columns().to_vec(), models: rows })
+}
+
+/// From the scores on each of some `trees`, which all weigh the same.
+fn pool(mut trees: Vec<Vec<Score>>) -> Vec<Score> {
+    let best =
+        |rows: &Vec<Score>| (0..rows.len()).min_by(|&one, &other| order(rows)(&rows[one], &rows[other]));
+    let (winners, count) = (Vec::from_iter(trees.iter().map(best)), trees.len() as f64);
+    let models = trees[0].len();
+    let of_model = |model: usize| {
+        let all = |of: fn(&Score) -> f64| trees.iter().map(move |rows| of(&rows[model]));
+        let top = all(|own| own.log_evidence).fold(f64::NAN, f64::max);
+        let shares = all(|own| own.log_evidence).map(|own| Real::exp(own - top));
+        let total: f64 = shares.clone().sum();
+        let errors =
+            shares.zip(all(|own| own.log_evidence_error)).map(|(share, error)| share * error / total);
+        let simulated = mean(all(|own| own.loglik_error.unwrap_or(f64::NAN))) / count.sqrt();
+        Score {
+            loglik: mean(all(|own| own.loglik)),
+            loglik_error: Some(simulated).filter(|own| !own.is_nan()),
+            aic: mean(all(|own| own.aic)),
+            aicc: mean(all(|own| own.aicc)),
+            log_evidence: top + Real::ln(total / count),
+            log_evidence_error: errors.map(|error| error * error).sum::<f64>().sqrt(),
+            wins: Some(winners.iter().filter(|&&own| own == Some(model)).count() as f64 / count),
+            converged: trees.iter().all(|rows| rows[model].converged),
+            ..std::mem::take(&mut trees[0][model])
+        }
+    };
+    (0..models).map(of_model).collect()
 }
 
 /// Whether the `narrow` model is a special case of the `wide` one, given all that the user has said.
-fn is_nested((narrow, other): &Entry<'_>, (wide, own): &Entry<'_>) -> bool {
+fn is_nested(narrow: &Entry<'_>, wide: &Entry<'_>) -> bool {
+    let has_terms = narrow.roles.terms.iter().all(|term| wide.roles.terms.contains(term));
+    let (is_level, own, other) = (narrow.offset == wide.offset, &wide.problem, &narrow.problem);
+    let (narrow, wide) = (&narrow.context, &wide.context);
     let nests =
         families::find(wide.model_name()).is_ok_and(|(_, model)| model.nests == Some(narrow.model_name()));
     let [fixed, fixed_in_other] =
         [own, other].map(|problem| problem.parameters().constants().collect::<Vec<_>>());
     (nests || wide.model == narrow.model)
+        && has_terms
         && wide.populations.first() >= narrow.populations.first()
         && wide.rates >= narrow.rates
         && fixed.iter().all(|constant| fixed_in_other.contains(constant))
         && own.parameters().has("root") == other.parameters().has("root")
-        && own.comparison_offset() == other.comparison_offset()
+        && is_level
         && !(own.is_guided() || other.is_guided())
 }
 
 /// One model to compare, with a specification that names no other.
-type Entry<'a> = (Context<'a>, Box<dyn Problem>);
+struct Entry<'a> {
+    context: Context<'a>,
+    roles: Roles,
+    requests: Requests,
+    problem: Box<dyn Problem>,
+    /// As [`Problem::comparison_offset`], but the same for all sets of predictors.
+    offset: Option<(f64, String)>,
+}
 
 /// An option about a parameter applies to the models that have it.
-fn entries<'a>(context: &Context<'a>) -> Result<Vec<Entry<'a>>> {
-    let study = Study::open(context)?;
+fn entries<'a>(study: &Study<'_>, context: &Context<'a>) -> Result<Vec<Entry<'a>>> {
     let requests = study.requests()?;
     let (setup, mut named) = (study.setup(&study.roles, &requests), context.clone());
     if context.model.is_empty() {
@@ -147,27 +217,49 @@ fn entries<'a>(context: &Context<'a>) -> Result<Vec<Entry<'a>>> {
         }
         families::resolve(&mut named)?;
     }
+    let sets = study.roles.for_each_set();
+    if sets.len() <= context.versus.len() {
+        return Err(Error::input("this model takes no predictors", "Leave out <<versus>>."));
+    }
+    let labels_of = |roles| match sets.len() {
+        1 => Ok(Vec::new()),
+        _ => Setup { roles, ..setup }
+            .observed(false)
+            .map(|own| own.predictors.into_iter().map(|own| own.label).collect()),
+    };
+    let labels: Vec<Vec<String>> = sets.iter().map(labels_of).collect::<Result<_>>()?;
     let (mut contexts, mut declared) = (Vec::new(), Vec::new());
     for name in &named.model {
         let family = families::find(name)?.0;
         let alone = named.with(|spec| spec.model = vec![name.clone()]);
         for spec in family.variants(Setup { context: &alone, ..setup })? {
             let own = context.with(|own| *own = spec);
-            declared.push(family.parameter_names(Setup { context: &own, ..setup })?);
-            contexts.push(own);
+            for (set, roles) in sets.iter().enumerate() {
+                declared.push(family.parameter_names(Setup { context: &own, roles, ..setup })?);
+                contexts.push((own.clone(), set));
+            }
         }
     }
-    let entry = |(mut context, own): (Context<'a>, &Vec<&str>)| {
+    let entry = |((mut context, set), own): ((Context<'a>, usize), &Vec<&str>)| {
         let only_others_have = |parameter: &str| {
             !own.contains(&parameter) && declared.iter().flatten().any(|&other| other == parameter)
         };
         context.spec.tie.retain(|name| !only_others_have(name));
-        let problem =
-            pose(Setup { context: &context, requests: &requests.without(only_others_have), ..setup });
-        problem.map(|problem| (context, problem))
+        let is_of_other_sets = |label: &str| {
+            let has = |all: &Vec<String>| all.iter().any(|own| own == label);
+            !has(&labels[set]) && labels.iter().any(has)
+        };
+        let (roles, requests) =
+            (sets[set].clone(), requests.without(only_others_have).without_indices(is_of_other_sets));
+        let problem = pose(Setup { context: &context, roles: &roles, requests: &requests, ..setup })?;
+        Ok(Entry { offset: problem.comparison_offset(), context, roles, requests, problem })
     };
-    let entries = contexts.into_iter().zip(&declared).map(entry).collect::<Result<Vec<_>>>()?;
-    let problems: Vec<_> = entries.iter().map(|(_, problem)| problem).collect();
+    let mut entries = contexts.into_iter().zip(&declared).map(entry).collect::<Result<Vec<_>>>()?;
+    for rivals in entries.chunks_mut(sets.len()) {
+        let offset = rivals[0].offset.clone();
+        rivals.iter_mut().for_each(|own| own.offset.clone_from(&offset));
+    }
+    let problems: Vec<_> = entries.iter().map(|own| &own.problem).collect();
     let mut seen = BTreeSet::new();
     if let Some(name) = names(&entries).into_iter().find(|name| !seen.insert(name.clone())) {
         return Err(Error::input(format_args!("the model {name} is named twice"), "Name it once."));
@@ -195,28 +287,42 @@ fn entries<'a>(context: &Context<'a>) -> Result<Vec<Entry<'a>>> {
     }
 }
 
-/// That of each model, with the formulas in which diffusions differ.
+/// That of each model, with the formulas in which diffusions differ, and the predictors if they do.
 fn names(entries: &[Entry<'_>]) -> Vec<String> {
     let formulas = |spec: &spec::Spec| {
         [&spec.drift, &spec.diffusion, &spec.observe].map(|all| printable(&all.join(", ")))
     };
-    let name = |(own, problem): &Entry<'_>| {
+    let name = |Entry { context: own, problem, .. }: &Entry<'_>| {
         let differs = |&kind: &usize| {
-            entries
-                .iter()
-                .any(|(other, _)| other.model == own.model && formulas(other)[kind] != formulas(own)[kind])
+            entries.iter().any(|Entry { context: other, .. }| {
+                other.model == own.model && formulas(other)[kind] != formulas(own)[kind]
+            })
         };
         let parts = Vec::from_iter(
             (0..3)
                 .filter(differs)
                 .map(|kind| format!("{} {}", ["drift", "diffusion", "observe"][kind], formulas(own)[kind])),
         );
-        if parts.is_empty() { problem.name() } else { format!("{} ({})", problem.name(), parts.join("; ")) }
+        let name = if parts.is_empty() {
+            problem.name()
+        } else {
+            format!("{} ({})", problem.name(), parts.join("; "))
+        };
+        let Some(observed) = problem.observed().filter(|_| !own.versus.is_empty()) else { return name };
+        let makeups = observed.makeups.iter().filter(|own| own.stratum != Stratum::Within);
+        let mut terms = Vec::from_iter(makeups.map(|own| Vec::from_iter(own.columns()).join("*")));
+        terms.dedup();
+        format!("{name} ~ {}", if terms.is_empty() { "1".into() } else { printable(&terms.join(" + ")) })
     };
     entries.iter().map(name).collect()
 }
 
-fn score<T: Precision>(problem: &dyn Problem, name: String, context: &Context<'_>) -> Result<Score> {
+fn score<T: Precision>(
+    problem: &dyn Problem,
+    name: String,
+    offset: Option<&(f64, String)>,
+    context: &Context<'_>,
+) -> Result<Score> {
     let is_guided = problem.is_guided();
     let fitted = match fit::<T>(problem, false, context) {
         // A posterior can be sound where the likelihood has no maximum.
@@ -254,7 +360,7 @@ fn score<T: Precision>(problem: &dyn Problem, name: String, context: &Context<'_
         }
     }
     let mut shift = 0.0;
-    if let Some((offset, why)) = problem.comparison_offset() {
+    if let Some(&(offset, ref why)) = offset {
         context.note(format_args!("{name}: {why}, which adds {offset:.2} to its log-likelihood."));
         shift = offset;
     }
@@ -280,7 +386,7 @@ fn score<T: Precision>(problem: &dyn Problem, name: String, context: &Context<'_
 /// The heading of a column of the table, and what gives its cells.
 type Column = (&'static str, fn(&Score) -> String);
 
-const COLUMNS: [Column; 10] = [
+const COLUMNS: [Column; 11] = [
     ("model", |row| row.model.clone() + if row.converged { "" } else { " (NOT CONVERGED)" }),
     ("parameters", |row| row.parameters.to_string()),
     ("loglik", |row| fixed(row.loglik, 2)),
@@ -291,6 +397,7 @@ const COLUMNS: [Column; 10] = [
     ("log evidence", |row| fixed(row.log_evidence, 2)),
     ("error", |row| significant(row.log_evidence_error, 1)),
     ("probability", |row| fixed(row.probability, 3)),
+    ("trees won", |row| fixed(row.wins.unwrap_or(f64::NAN), 3)),
 ];
 
 fn fixed(value: f64, digits: usize) -> String {
@@ -299,8 +406,16 @@ fn fixed(value: f64, digits: usize) -> String {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rows = self.models.iter().map(|row| COLUMNS.map(|(_, cell)| cell(row)).into());
-        writeln!(f, "{}", text::table(&COLUMNS.map(|(heading, _)| heading), rows))?;
+        let columns = &COLUMNS[..COLUMNS.len() - usize::from(self.trees == 1)];
+        let rows = self.models.iter().map(|row| columns.iter().map(|(_, cell)| cell(row)).collect());
+        writeln!(f, "{}", text::table(&Vec::from_iter(columns.iter().map(|(heading, _)| heading)), rows))?;
+        if self.trees > 1 {
+            writeln!(
+                f,
+                "\nThe criteria are means over {} trees, and the evidence is the mean of theirs.",
+                self.trees
+            )?;
+        }
         let mut priors: Vec<&String> = self.models.iter().flat_map(|row| &row.priors).collect();
         let mut seen = BTreeSet::new();
         priors.retain(|&prior| seen.insert(prior));

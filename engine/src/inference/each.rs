@@ -22,7 +22,21 @@ use crate::write::{Folder, as_text, write_results};
 /// The columns that share a checkpoint.
 const BLOCK: usize = 256;
 /// What is kept of a verb's own result.
-const KEPT: [&str; 8] = ["states", "loglik", "aic", "aicc", "parameters", "derived", "priors", "uninformed"];
+const KEPT: [&str; 13] = [
+    "states",
+    "trees",
+    "loglik",
+    "aic",
+    "aicc",
+    "parameters",
+    "derived",
+    "r2",
+    "r2_adjusted",
+    "terms",
+    "signal",
+    "priors",
+    "uninformed",
+];
 
 /// The numbers that the table has: for each parameter, and for the column as a whole.
 #[derive(Debug)]
@@ -34,6 +48,10 @@ struct Fields {
 const FITTED: Fields = Fields {
     of_parameter: &["estimate", "lower", "upper", "lower_open", "upper_open"],
     of_column: &["loglik", "aic", "aicc"],
+};
+const REGRESSED: Fields = Fields {
+    of_parameter: &["estimate", "lower", "upper", "lower_open", "upper_open", "se", "p"],
+    of_column: &["r2", "loglik", "aic", "aicc"],
 };
 const SAMPLED: Fields = Fields {
     of_parameter: &["mean", "sd", "lower", "median", "upper", "mcse", "ess_bulk", "ess_tail", "rhat"],
@@ -104,9 +122,7 @@ fn shard(text: &str, columns: usize) -> Result<Range<usize>> {
 pub(super) fn run(context: &Context<'_>) -> Result<Each> {
     let study = &Study::open(context)?;
     let analyse = |roles: &Roles| match context.verb {
-        Verb::Fit => {
-            Fit::of(study.problem(roles)?.into(), context).map(|fit| ColumnResult::new(&fit, &fit.ending))
-        }
+        Verb::Fit => Fit::of_columns(study, roles).map(|fit| ColumnResult::new(&fit, &fit.ending)),
         _ => sample::of_columns(study, roles).map(|sample| ColumnResult::new(&sample, &sample.ending)),
     };
     let all = study.roles.traits.len();
@@ -149,7 +165,12 @@ pub(super) fn run(context: &Context<'_>) -> Result<Each> {
         results.len()
     );
     let ending = Ending::new(digest, (unsettled + failed > 0).then_some(shortfall), context);
-    Ok(Each { ending, fields: if context.verb == Verb::Fit { &FITTED } else { &SAMPLED }, results })
+    let fields = match context.verb {
+        Verb::Fit if context.predictors.is_empty() => &FITTED,
+        Verb::Fit => &REGRESSED,
+        _ => &SAMPLED,
+    };
+    Ok(Each { ending, fields, results })
 }
 
 fn remembered(

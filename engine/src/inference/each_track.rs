@@ -126,13 +126,14 @@ impl fmt::Display for EachTrack {
                 None if row.converged => format!("{:.2}", row.loglik),
                 None => "NOT CONVERGED".into(),
             };
-            let estimates =
-                row.parameters.0.iter().chain(&row.derived.0).map(|(_, Estimate { estimate, interval })| {
+            let estimates = row.parameters.0.iter().chain(&row.derived.0).map(
+                |(_, Estimate { estimate, interval, .. })| {
                     let ends = interval.as_ref().map(|own| {
                         format!(" ({} to {})", significant(own.lower, 3), significant(own.upper, 3))
                     });
                     significant(*estimate, 3) + &ends.unwrap_or_default()
-                });
+                },
+            );
             let first = [row.condition.clone(), row.track.clone(), row.points.to_string(), loglik];
             first.into_iter().chain(estimates).collect()
         };

@@ -6,12 +6,17 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::ending::{Ending, digest_of};
-use super::fitting::{Estimate, Fitted, criteria, fit};
+use super::fitting::{Coefficients, Estimate, Fitted, criteria, fit};
+use super::regression::{Explained, coefficient_table, explain};
+use super::residuals::{Residual, residual_table, residuals};
+use super::rubin;
 use super::significance::{RatioTest, ratio_table, ratio_tests};
 use super::study::Study;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::families::gaussian::TraitProblem;
 use crate::families::guiding::Grid;
+use crate::families::observed::Roles;
 use crate::families::tracks::Findings;
 use crate::families::{Problem, in_precision, units};
 use crate::spec::Verb;
@@ -30,6 +35,8 @@ pub struct Fit {
     /// The core's, at the maximum.
     #[serde(skip)]
     pub(crate) values: Vec<f64>,
+    #[serde(skip)]
+    pub(crate) coefficients: Vec<Coefficients>,
     /// The model's name.
     pub model: String,
     /// The names of the traits or axes.
@@ -39,6 +46,8 @@ pub struct Fit {
     pub states: Vec<String>,
     /// Whether the likelihood is the restricted one.
     pub reml: bool,
+    /// How many were pooled. With several, each number is a mean over them, and each test a median.
+    pub trees: usize,
     /// At the maximum.
     pub loglik: f64,
     /// Its Monte Carlo standard error, if the likelihood is simulated.
@@ -59,20 +68,43 @@ pub struct Fit {
     pub fixed: Named<f64>,
     /// Of the derived quantities that have one.
     pub units: Named<String>,
+    /// For a regression.
+    #[serde(flatten)]
+    pub explained: Explained,
+    /// Under `lambda`, for one trait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signal: Option<Signal>,
     /// Of the special cases of the model, unless intervals were skipped.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<RatioTest>,
+    /// If they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub residuals: Option<Vec<Residual>>,
     /// For tracks.
     #[serde(flatten)]
     pub findings: Option<Findings>,
 }
 
+/// How much relatives resemble each other.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Signal {
+    /// Blomberg's K, which is 1 under Brownian motion.
+    pub k: f64,
+}
+
 pub(super) fn run(context: &Context<'_>) -> Result<Fit> {
-    let problem = Study::open(context).and_then(|study| study.problem(&study.roles))?;
-    Fit::of(problem.into(), context)
+    Study::open(context).and_then(|study| Fit::of_columns(&study, &study.roles))
 }
 
 impl Fit {
+    /// Of the columns in `roles`, on all trees of the `study`.
+    pub(super) fn of_columns(study: &Study<'_>, roles: &Roles) -> Result<Self> {
+        match &study.forest {
+            Some(forest) => rubin::fit(study, forest, roles),
+            None => Self::of(study.problem(roles)?.into(), study.context),
+        }
+    }
+
     pub(crate) fn of(problem: Arc<dyn Problem>, context: &Context<'_>) -> Result<Self> {
         if context.verb == Verb::Fit && !context.prior.is_empty() {
             context.note(match problem.diffusion() {
@@ -82,13 +114,21 @@ impl Fit {
                 None => "A fit uses no priors. A parameter that has one is free, within its own bounds.",
             });
         }
-        let Fitted { loglik, error, steps, shortfall, parameters, derived, values } =
+        let linear = problem.downcast::<TraitProblem>();
+        if context.residuals && linear.is_none() {
+            return Err(Error::input(
+                "only normal data on a linear process have residuals",
+                "Leave out <<residuals>>. For other data, the report of <<out>> sets them beside their predictions.",
+            ));
+        }
+        let Fitted { loglik, error, steps, shortfall, mut parameters, derived, values, mut coefficients } =
             in_precision!(context, fit(&*problem, !context.no_intervals, context))?;
         let digest = digest_of(parameters.0.iter().flat_map(|(_, own)| own.numbers()).chain([loglik]));
         let (aic, aicc) = criteria(loglik, parameters.0.len(), problem.cells());
         let is_tested =
             context.verb == Verb::Fit && !context.no_intervals && !context.each && shortfall.is_none();
         let tests = if is_tested { ratio_tests(&*problem, loglik, context)? } else { Vec::new() };
+        let explained = explain(&*problem, &values, context.reml, &mut coefficients, &mut parameters);
         let method = match error {
             _ if context.reml => "REML",
             Some(_) => "Simulated maximum likelihood",
@@ -108,7 +148,12 @@ impl Fit {
             aicc,
             parameters,
             derived,
+            coefficients,
+            trees: 1,
+            explained,
+            signal: linear.and_then(|own| own.blomberg_k(&values)).map(|k| Signal { k }),
             tests,
+            residuals: context.residuals.then(|| residuals(&*problem, &values)).flatten(),
             units: units(problem.derived()),
             findings: problem.findings(&values)?,
             fixed: problem.parameters().constants().collect(),
@@ -121,8 +166,21 @@ impl Fit {
         self.parameters.0.iter().chain(&self.derived.0)
     }
 
+    pub(crate) fn is_regression(&self) -> bool {
+        self.problem.observed().is_some_and(|own| !own.predictors.is_empty())
+    }
+
+    /// Its tables after the first, each with its heading, unless it is empty.
+    pub(crate) fn further_tables(&self) -> impl Iterator<Item = (&'static str, Tabulated)> {
+        let coefficients =
+            self.is_regression().then(|| ("Coefficients", coefficient_table(&self.parameters)));
+        let tests =
+            [("Terms", self.explained.term_table()), ("Likelihood-ratio tests", ratio_table(&self.tests))];
+        coefficients.into_iter().chain(tests).filter(|(_, table)| !table.rows.is_empty())
+    }
+
     pub(crate) fn table(&self) -> Tabulated {
-        let row = |(name, Estimate { estimate, interval }): &(String, Estimate)| {
+        let row = |(name, Estimate { estimate, interval, .. }): &(String, Estimate)| {
             let Some(interval) = interval else {
                 return vec![self.units.beside(name), significant(*estimate, 6)];
             };
@@ -140,12 +198,24 @@ impl Fit {
                 end(interval.upper, interval.upper_open),
             ]
         };
-        let header = &["parameter", "estimate", "lower 95%", "upper 95%"];
-        let has_intervals = self.estimates().any(|(_, own)| own.interval.is_some());
-        Tabulated {
-            header: &header[..if has_intervals { 4 } else { 2 }],
-            rows: self.estimates().map(row).collect(),
-        }
+        let header: &[&str] = match (self.estimates().any(|(_, own)| own.interval.is_some()), self.trees > 1)
+        {
+            (true, true) => &["parameter", "estimate", "lower 95%", "upper 95%", "sd between trees"],
+            (true, false) => &["parameter", "estimate", "lower 95%", "upper 95%"],
+            (false, true) => &["parameter", "estimate", "sd between trees"],
+            (false, false) => &["parameter", "estimate"],
+        };
+        let with_spread = |own: &(String, Estimate)| {
+            let spread = own.1.between_trees.filter(|_| self.trees > 1).map(|own| significant(own, 3));
+            row(own).into_iter().chain(spread).collect()
+        };
+        Tabulated { header, rows: self.estimates().map(with_spread).collect() }
+    }
+}
+
+impl fmt::Display for Signal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Blomberg's K is {}", significant(self.k, 4))
     }
 }
 
@@ -158,10 +228,12 @@ impl fmt::Display for Fit {
         {
             writeln!(f, "An open end is the parameter's bound: the data rule out nothing on that side.\n")?;
         }
-        if !self.tests.is_empty() {
-            let Tabulated { header, rows } = ratio_table(&self.tests);
+        let residuals = self.residuals.as_deref().map(residual_table);
+        for Tabulated { header, rows } in self.further_tables().map(|(_, table)| table).chain(residuals) {
             writeln!(f, "{}\n", text::table(header, rows))?;
         }
+        write_list(f, "R2", self.explained.shares(&self.columns))?;
+        write_list(f, "Signal", self.signal.map(|own| own.to_string()))?;
         write_list(f, "Fixed", self.fixed.assignments())?;
         write_list(f, "Steps", self.steps.map(|grid| grid.to_string()))?;
         let (Self { loglik, aic, aicc, .. }, digits) = (self, if self.error.is_some() { 2 } else { 4 });

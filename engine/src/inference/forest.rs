@@ -7,6 +7,7 @@ use rootward_core::math::Real;
 use rootward_core::random::{Purpose, Stream};
 use rustc_hash::FxHashMap;
 
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::observed::Trees;
 use crate::read::Phylogeny;
@@ -54,6 +55,32 @@ impl Forest {
 
     pub(super) fn tree(&self, index: usize) -> Result<Phylogeny> {
         self.source.tree(index)
+    }
+
+    /// The results of `work` on each tree with its index, in their order.
+    pub(super) fn map<R: Send>(
+        &self,
+        context: &Context<'_>,
+        work: impl Fn(usize, Phylogeny) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let progress = context.meter(self.trees.len());
+        let of_tree = |index: usize| {
+            let result = work(index, self.tree(index)?).map_err(|failure| on_tree(failure, index))?;
+            progress.advance(1, None).map(|()| result)
+        };
+        // All are gathered first, so that the error does not depend on the threads.
+        self.trees.clone().into_par_iter().map(of_tree).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Why a result over all trees has not converged, from the `shortfalls` of each.
+    pub(super) fn shortfall<'s>(&self, shortfalls: impl Iterator<Item = Option<&'s str>>) -> Option<String> {
+        let mut unsettled =
+            self.trees.clone().zip(shortfalls).filter_map(|(index, why)| Some((index + 1, why?)));
+        let ((first, why), all) = (unsettled.next()?, self.trees.len());
+        Some(format!(
+            "{why} That holds for {} of the {all} trees, from tree {first} on.",
+            1 + unsettled.count()
+        ))
     }
 
     /// For each node of the reference, the node of `tree` that has the same tips below it.
@@ -113,6 +140,10 @@ impl Forest {
             "Trees are pooled only if they have the same tips. Prune them to those, or choose one with <<tree_index>>.",
         )
     }
+}
+
+pub(super) fn on_tree(failure: Error, index: usize) -> Error {
+    failure.within(format_args!("on tree {}", index + 1))
 }
 
 /// How many of so many `trees` are left out at the start of their file.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::forest::skipped;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::families::observed::{Placed, Roles, Trees, tip_depth_range};
+use crate::families::observed::{Placed, Roles, Trees, columns_of, read_sets, tip_depth_range};
 use crate::read::{Input, Phylogeny, Table};
 use crate::text::{self, significant};
 use crate::write::draw_tree;
@@ -141,7 +141,11 @@ fn traits(placed: &Placed, context: &Context<'_>) -> Result<Traits> {
         names if names.is_empty() || names == ["all"] => {
             (0..table.headers().len()).filter(|column| !keys.contains(column)).collect()
         }
-        _ => table.columns(&[&context.columns[..], &context.se, &context.predictors].concat())?,
+        _ => [
+            table.columns(&[&context.columns[..], &context.se].concat())?,
+            columns_of(&read_sets(table, context)?),
+        ]
+        .concat(),
     };
     Ok(Traits {
         rows: table.rows(),

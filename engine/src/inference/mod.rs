@@ -1,7 +1,9 @@
 //! The verbs, a file each, and their results; and what they share: fits, chains and diagnostics.
 
+pub(crate) mod adequacy;
 pub(crate) mod analysis;
 mod compare;
+mod datasets;
 pub mod diagnostics;
 mod each;
 mod each_track;
@@ -16,6 +18,9 @@ mod inspect_tracks;
 mod loglik;
 mod outcome;
 mod posterior;
+pub(crate) mod regression;
+pub(crate) mod residuals;
+mod rubin;
 mod sample;
 pub(crate) mod significance;
 pub(crate) mod states;
@@ -26,12 +31,14 @@ pub use each::{ColumnResult, Each};
 pub use each_track::{EachTrack, TrackFit};
 pub use ending::Ending;
 pub use filter::{Filtered, Moments, Rows};
-pub use fit::Fit;
-pub use fitting::{Estimate, Interval};
+pub use fit::{Fit, Signal};
+pub use fitting::{Estimate, Interval, Wald};
 pub use inspect::Inspection;
 pub use inspect_tracks::TrackInspection;
 pub use loglik::{Loglik, PerPoint};
 pub use outcome::Outcome;
+pub use regression::{Explained, PerTrait, TermTest};
+pub use residuals::Residual;
 pub use sample::Sample;
 pub use significance::RatioTest;
 pub use states::States;
@@ -49,8 +56,7 @@ const DEFAULT_ESS: u32 = 1000;
 
 /// Draws data from a model.
 pub fn simulate(spec: &Spec, data: &Data, observer: &dyn Observer) -> Result<Simulated> {
-    let context = resolve(Verb::Simulate, spec, data, observer)?;
-    families::find(context.model_name())?.0.simulate(&context)
+    datasets::simulate(&resolve(Verb::Simulate, spec, data, observer)?)
 }
 
 macro_rules! verbs {

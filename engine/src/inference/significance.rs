@@ -1,7 +1,7 @@
 //! Likelihood-ratio tests against the special cases of a model, and the tails that give p-values.
 
 use serde::Serialize;
-use statrs::distribution::{ChiSquared, ContinuousCDF};
+use statrs::distribution::{ChiSquared, ContinuousCDF, FisherSnedecor};
 
 use super::fitting::{Fitted, fit};
 use crate::context::Context;
@@ -75,6 +75,12 @@ pub(crate) fn ratio_table(tests: &[RatioTest]) -> Tabulated {
 /// A p-value as papers give it.
 pub(crate) fn p_text(p: f64) -> String {
     if p < 1e-15 { "<1e-15".into() } else { significant(p, 3) }
+}
+
+/// The chance that Fisher's F exceeds `value`.
+pub(super) fn f_tail(value: f64, freedom: usize, residual_freedom: usize) -> f64 {
+    let law = FisherSnedecor::new(freedom as f64, residual_freedom as f64).ok().filter(|_| !value.is_nan());
+    law.map_or(f64::NAN, |law| law.sf(value))
 }
 
 /// The chance of at least `value`. With no degree of freedom, the variable is 0.

@@ -1,6 +1,6 @@
 //! The data of one call, read once, from which its problems are posed.
 
-use super::forest::Forest;
+use super::forest::{Forest, on_tree};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::conditions::Conditions;
@@ -27,7 +27,9 @@ impl<'a> Study<'a> {
         }
         let placed = Placed::read(context, |trees| {
             let is_one = trees.file.len() == 1 && context.skip_trees.is_none();
-            if is_one || !matches!(context.verb, Verb::Sample | Verb::States) || context.tree_index.is_some()
+            if is_one
+                || !matches!(context.verb, Verb::Fit | Verb::Sample | Verb::States | Verb::Compare)
+                || context.tree_index.is_some()
             {
                 return trees.choose(context.tree_index);
             }
@@ -72,16 +74,20 @@ impl<'a> Study<'a> {
         roles: &Roles,
         reference: &dyn Problem,
     ) -> Result<Box<dyn Problem>> {
-        let dataset = &Dataset::Table(self.dataset.placed().moved_to(tree)?);
-        let mut problem = pose(Setup { dataset, ..self.setup(roles, &self.requests()?) })?;
-        if !problem.parameters().free_names().eq(reference.parameters().free_names()) {
-            return Err(Error::input(
-                "the model has other parameters here than on the other trees",
-                "Give root a value or a prior, or choose one tree with <<tree_index>>.",
-            ));
+        pose_like(Setup { dataset: &self.moved_to(tree)?, ..self.setup(roles, &self.requests()?) }, reference)
+    }
+
+    /// Its table on another `tree`.
+    pub(super) fn moved_to(&self, tree: Phylogeny) -> Result<Dataset> {
+        self.dataset.placed().moved_to(tree).map(Dataset::Table)
+    }
+
+    /// Says on which tree its own problem has met a `failure`, if there are several.
+    pub(super) fn locate(&self, failure: Error) -> Error {
+        match &self.forest {
+            Some(forest) => on_tree(failure, forest.reference),
+            None => failure,
         }
-        problem.parameters_mut().take_sizes(reference.parameters());
-        Ok(problem)
     }
 
     /// The name of the trait at this `place` among the roles.
@@ -96,6 +102,19 @@ impl<'a> Study<'a> {
         }
         Ok(())
     }
+}
+
+/// The problem of `setup`, under the priors of the `reference` problem on another tree.
+pub(super) fn pose_like(setup: Setup<'_>, reference: &dyn Problem) -> Result<Box<dyn Problem>> {
+    let mut problem = pose(setup)?;
+    if !problem.parameters().free_names().eq(reference.parameters().free_names()) {
+        return Err(Error::input(
+            "the model has other parameters here than on the other trees",
+            "Give root a value or a prior, or choose one tree with <<tree_index>>.",
+        ));
+    }
+    problem.parameters_mut().take_sizes(reference.parameters());
+    Ok(problem)
 }
 
 fn check(placed: &Placed, roles: &Roles, context: &Context<'_>) -> Result<()> {

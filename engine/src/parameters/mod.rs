@@ -1,6 +1,7 @@
 //! A model's parameters as the user sees them: named, in the data's units, fixed, tied or free.
 
 mod centring;
+mod columns;
 mod estimation;
 mod lookup;
 mod nesting;

@@ -160,6 +160,17 @@ impl Requests {
         Self(self.0.iter().filter(|request| !request.names().any(&unwanted)).cloned().collect())
     }
 
+    /// Those that are about no element whose first index is `unwanted`.
+    pub(crate) fn without_indices(&self, unwanted: impl Fn(&str) -> bool) -> Self {
+        let is_kept = |request: &&Request| !request.target.indices.first().is_some_and(|own| unwanted(own));
+        Self(self.0.iter().filter(is_kept).cloned().collect())
+    }
+
+    /// Whether one is about an element that has an index which `is_meant`.
+    pub(crate) fn mentions_index(&self, is_meant: impl Fn(&str) -> bool) -> bool {
+        self.0.iter().flat_map(|request| &request.target.indices).any(|own| is_meant(own))
+    }
+
     pub(crate) fn mentions(&self, name: &str) -> bool {
         self.0.iter().flat_map(Request::names).any(|own| own == name)
     }

@@ -149,6 +149,11 @@ pub(crate) fn corrections(revision: u32, verb: Verb, spec: &Spec) -> Vec<&'stati
         (3, verb == Verb::Fit && !tracks && !has("mk"), "far ends of a matrix's intervals are found"),
         (4, verb == Verb::Fit && !tracks && !has("mk"), "a covariance in a matrix of zeros has an interval"),
         (4, verb == Verb::Fit && tracks, "some ends are found on higher branches of their profiles"),
+        (
+            6,
+            !spec.predictors.is_empty() && spec.time.is_none(),
+            "a predictor that varies within species has one slope between them and one within",
+        ),
     ];
     all.into_iter()
         .filter(|&(since, applies, _)| revision < since && applies)

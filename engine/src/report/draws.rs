@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::axis::Axis;
+use super::names::Names;
 use super::plot::{INK, Plot, colour, document};
 use super::{Gallery, Mark, Page, stem, thinned};
 use crate::inference::analysis::Trace;
@@ -36,8 +37,9 @@ pub(super) fn galleries(page: &Page<'_>) -> Vec<Gallery> {
         caption += " Here loglik is that of the auxiliary process plus the log weight of the drawn path.";
     }
     let plots = traces.into_iter().flat_map(|(place, own)| {
-        let marginal = histogram(own, page.marks.get(&own.name).copied(), page.truth(&own.name));
-        [(stem("trace", place, &own.name), trace(own)), (stem("histogram", place, &own.name), marginal)]
+        let name = &page.names.shown(&own.name);
+        let marginal = histogram(name, own, page.marks.get(&own.name).copied(), page.truth(&own.name));
+        [(stem("trace", place, &own.name), trace(name, own)), (stem("histogram", place, &own.name), marginal)]
     });
     let paired = &inference.parameters[..inference.parameters.len().min(MOST_PAIRED)];
     let is_cut = paired.len() < inference.parameters.len();
@@ -49,7 +51,10 @@ pub(super) fn galleries(page: &Page<'_>) -> Vec<Gallery> {
             caption: format!(
                 "Draws of {which} parameters, two at a time. A ridge means that the data tell only a combination of the two."
             ),
-            plots: (paired.len() > 1).then(|| ("pairs".into(), pairs(paired))).into_iter().collect(),
+            plots: (paired.len() > 1)
+                .then(|| ("pairs".into(), pairs(paired, &page.names)))
+                .into_iter()
+                .collect(),
         },
     ]
 }
@@ -63,14 +68,14 @@ fn axis(label: &str, trace: &Trace, values: impl IntoIterator<Item = f64>) -> Ax
     }
 }
 
-fn trace(trace: &Trace) -> Markup {
+fn trace(name: &str, trace: &Trace) -> Markup {
     let length = trace.chains[0].len();
     let line = |chain: &Vec<f64>| {
         thinned(length, MOST_POINTS.0).map(|draw| [draw as f64 + 1.0, chain[draw]]).collect()
     };
     let chains: Vec<Vec<_>> = trace.chains.iter().take(MOST_CHAINS).map(line).collect();
     let y = axis("", trace, chains.iter().flatten().map(|point| point[1]));
-    let mut plot = Plot::new(&trace.name, Axis::linear("draw", [1.0, length as f64]), Some(y), FRAME);
+    let mut plot = Plot::new(name, Axis::linear("draw", [1.0, length as f64]), Some(y), FRAME);
     for (place, chain) in chains.into_iter().enumerate() {
         plot.lines([chain], &colour(place, MOST_CHAINS), 0.7, 0.75);
         plot.key(&colour(place, MOST_CHAINS), &format!("chain {}", place + 1));
@@ -78,7 +83,7 @@ fn trace(trace: &Trace) -> Markup {
     plot.svg()
 }
 
-fn histogram(trace: &Trace, mark: Option<Mark>, truth: Option<f64>) -> Markup {
+fn histogram(name: &str, trace: &Trace, mark: Option<Mark>, truth: Option<f64>) -> Markup {
     let mut draws = trace.chains.concat();
     let cut = draws.len() / 400;
     let [low, high] =
@@ -88,7 +93,7 @@ fn histogram(trace: &Trace, mark: Option<Mark>, truth: Option<f64>) -> Markup {
     let marked =
         mark.iter().flat_map(|mark| mark.interval.into_iter().flatten().chain([mark.estimate])).chain(truth);
     let near = marked.filter(|&value| (-1.0..2.0).contains(&bulk.share(value)));
-    let mut plot = Plot::new(&trace.name, axis("value", trace, near.chain([low, high])), None, FRAME);
+    let mut plot = Plot::new(name, axis("value", trace, near.chain([low, high])), None, FRAME);
 
     let mut counts = [0.0; BINS];
     let shares = draws.iter().map(|&draw| plot.x().share(draw)).filter(|share| (0.0..1.0).contains(share));
@@ -111,7 +116,7 @@ fn histogram(trace: &Trace, mark: Option<Mark>, truth: Option<f64>) -> Markup {
 }
 
 /// The lower triangle of all pairs.
-fn pairs(traces: &[Trace]) -> Markup {
+fn pairs(traces: &[Trace], names: &Names<'_>) -> Markup {
     let shown = |trace: &Trace| {
         let (length, all) = (trace.chains[0].len(), trace.chains.len() * trace.chains[0].len());
         thinned(all, MOST_POINTS.1).map(|draw| trace.chains[draw / length][draw % length]).collect()
@@ -119,8 +124,8 @@ fn pairs(traces: &[Trace]) -> Markup {
     let draws: Vec<Vec<f64>> = traces.iter().map(shown).collect();
     let side = (940.0 / (traces.len() - 1) as f64 - 90.0).min(260.0).floor();
     let panel = |(row, column): (usize, usize)| {
-        let [x, y] =
-            [column, row].map(|own| axis(&traces[own].name, &traces[own], draws[own].iter().copied()));
+        let [x, y] = [column, row]
+            .map(|own| axis(&names.shown(&traces[own].name), &traces[own], draws[own].iter().copied()));
         let mut plot = Plot::new("", x, Some(y), [side; 2]);
         plot.dots(draws[column].iter().zip(&draws[row]).map(|(&x, &y)| [x, y]), &colour(0, 1), 2.6, 0.7);
         (plot, [column as f64, row as f64 - 1.0])

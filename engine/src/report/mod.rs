@@ -3,11 +3,15 @@
 //! All markup comes from `maud`, which escapes whatever it is given.
 
 mod axis;
+mod checks;
 mod data;
 mod draws;
+mod line;
+mod names;
 mod on_tree;
 mod plot;
 mod predicted;
+mod regression;
 mod tracks;
 mod tree;
 mod words;
@@ -15,13 +19,13 @@ mod words;
 use std::io::Write;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use names::Names;
 
 use crate::context::Context;
 use crate::error::Result;
 use crate::families::tracks::Findings;
 use crate::families::{Problem, in_precision};
 use crate::inference::analysis::{HiddenStates, Inference, spaced};
-use crate::inference::significance::ratio_table;
 use crate::inference::{Ending, Estimate, Fit, Outcome, Sample, States};
 use crate::record::Record;
 use crate::spec::Spec;
@@ -50,7 +54,12 @@ struct Page<'a> {
     /// What it took to get the result.
     effort: String,
     tables: Vec<(&'static str, Tabulated)>,
+    /// Sentences that follow them.
+    remarks: Vec<String>,
+    names: Names<'a>,
     marks: Named<Mark>,
+    /// If the run is a fit.
+    fit: Option<&'a Fit>,
     inference: Option<&'a Inference>,
     hidden: Option<&'a HiddenStates>,
     /// The core's values at some likely points, end to end.
@@ -84,6 +93,7 @@ pub(crate) fn write(
     };
     let (ending, sample) = (outcome.ending().expect("it is of a verb that is stored"), outcome.posterior());
     let inference = sample.map(Sample::inference);
+    let given = problem.parameters().points::<f64>(None, "").unwrap_or_default();
     let mut page = Page {
         problem,
         spec: context,
@@ -92,10 +102,13 @@ pub(crate) fn write(
         heading: sample.map_or(format!("States of {}", problem.title()), |sample| sample.heading.clone()),
         effort: sample.map_or("exact, with nothing to estimate".into(), Sample::effort),
         tables: Vec::from_iter(sample.map(|sample| ("Posterior", sample.table()))),
+        remarks: Vec::new(),
+        names: Names::new(problem),
         marks: Named(Vec::new()),
+        fit: None,
         inference,
         hidden,
-        points: inference.map_or(&[], |own| &own.points),
+        points: inference.map_or(&given, |own| &own.points),
         findings: inference.and_then(|own| own.findings.as_ref()),
     };
     let pictured;
@@ -107,6 +120,10 @@ pub(crate) fn write(
             (fit.heading.clone(), pictured.as_ref(), &fit.values, fit.findings.as_ref());
         page.effort = format!("log-likelihood {:.4}, AIC {:.4}, AICc {:.4}", fit.loglik, fit.aic, fit.aicc);
         page.add(fit);
+        page.tables.extend(fit.further_tables());
+        page.remarks.extend(fit.explained.shares(&fit.columns).iter().map(|own| format!("R² is {own}.")));
+        page.remarks.extend(fit.signal.map(|own| format!("{own}.")));
+        page.fit = Some(fit);
     }
     if let Some(Sample { parameters, analysis, trees: 1, prior_only: false, .. }) = sample
         && (1..=MOST_PROFILED).contains(&parameters.0.len())
@@ -123,7 +140,6 @@ impl Page<'_> {
     fn add(&mut self, fit: &Fit) {
         let heading = if fit.reml { "Restricted maximum likelihood" } else { "Maximum likelihood" };
         self.tables.push((heading, fit.table()));
-        self.tables.push(("Likelihood-ratio tests", ratio_table(&fit.tests)));
         let mark = |own: &Estimate| Mark {
             estimate: own.estimate,
             interval: own.interval.as_ref().map(|ends| [ends.lower, ends.upper]),
@@ -132,12 +148,27 @@ impl Page<'_> {
     }
 
     fn write(&self, folder: &Folder) -> Result<()> {
-        let kinds = [draws::galleries, predicted::galleries, data::galleries, tracks::galleries];
-        let galleries: Vec<Gallery> = kinds.into_iter().flat_map(|of_page| of_page(self)).collect();
-        for (stem, plot) in galleries.iter().flat_map(|gallery| &gallery.plots) {
+        let kinds = [
+            regression::galleries,
+            checks::residuals,
+            predicted::galleries,
+            data::galleries,
+            tracks::galleries,
+        ];
+        let figures: Vec<Gallery> = kinds.into_iter().flat_map(|of_page| of_page(self)).collect();
+        let ((checks, checked), draws) = (checks::contrasts(self), draws::galleries(self));
+        for (stem, plot) in figures.iter().chain(&draws).flat_map(|gallery| &gallery.plots).chain(&checked) {
             folder.write(&format!("{PLOTS}/{stem}.svg"), |out| writeln!(out, "{}", plot.0))?;
         }
-        folder.write(PAGE, |out| writeln!(out, "{}", self.markup(&galleries).0))
+        let sections = html! {
+            (show(&figures))
+            h2 { "Does the model fit?" }
+            (checks)
+            div.plots { @for (_, plot) in &checked { (plot) } }
+            (words::model(self))
+            (show(&draws))
+        };
+        folder.write(PAGE, |out| writeln!(out, "{}", self.markup(&sections).0))
     }
 
     /// The value that the data were simulated with, if they are modelled as they were simulated.
@@ -148,7 +179,7 @@ impl Page<'_> {
         simulation.parameters.get(name).copied().filter(|_| is_comparable)
     }
 
-    fn markup(&self, galleries: &[Gallery]) -> Markup {
+    fn markup(&self, sections: &Markup) -> Markup {
         html! {
             (DOCTYPE)
             html lang="en" {
@@ -166,12 +197,8 @@ impl Page<'_> {
                         h2 { (heading) }
                         (self.table(table))
                     }
-                    (words::model(self))
-                    @for Gallery { heading, caption, plots } in galleries.iter().filter(|own| !own.plots.is_empty()) {
-                        h2 { (heading) }
-                        p { (caption) }
-                        div.plots { @for (_, plot) in plots { (plot) } }
-                    }
+                    @if !self.remarks.is_empty() { p { (printable(&self.remarks.join(" "))) } }
+                    (sections)
                     (self.provenance())
                 }
             }
@@ -197,7 +224,8 @@ impl Page<'_> {
             div.scroll { table {
                 thead { tr { @for name in *header { th { (name) } } @if has_truth { th { "true" } } } }
                 tbody { @for row in rows { tr {
-                    @for cell in row { td { (printable(cell)) } }
+                    td { (printable(&self.names.shown(&row[0]))) }
+                    @for cell in &row[1..] { td { (printable(cell)) } }
                     @if has_truth { td { @if let Some(truth) = self.truth(&row[0]) { (truth) } } }
                 } } }
             } }
@@ -214,6 +242,16 @@ impl Page<'_> {
                 @for input in inputs { li { (printable(&input.name)) ", SHA-256 " code { (input.sha256) } } }
             }
             p { code { "rootward replay" } " runs this folder again and verifies it. Each plot is also a file in " code { (PLOTS) } "." }
+        }
+    }
+}
+
+fn show(galleries: &[Gallery]) -> Markup {
+    html! {
+        @for Gallery { heading, caption, plots } in galleries.iter().filter(|own| !own.plots.is_empty()) {
+            h2 { (heading) }
+            p { (caption) }
+            div.plots { @for (_, plot) in plots { (plot) } }
         }
     }
 }

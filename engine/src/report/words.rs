@@ -25,6 +25,9 @@ pub(super) fn model(page: &Page<'_>) -> Markup {
             @if let Some(trees) = page.inference.map(|own| own.trees).filter(|&trees| trees > 1) {
                 " Each of " (trees) " trees was sampled alone, and all weigh the same. The one drawn has the most credible clades."
             }
+            @if let Some(trees) = page.fit.map(|own| own.trees).filter(|&trees| trees > 1) {
+                " Each of " (trees) " trees was fitted alone, and the fits were pooled by Rubin's rules. The one drawn and checked has the most credible clades."
+            }
             @if let Some(grid) = page.inference.and_then(|own| own.grid) { " Its Euler steps are " (grid) "." }
         }
         @for (column, (drift, diffusion)) in problem.columns().iter().zip(spec.drift.iter().zip(&spec.diffusion)) {

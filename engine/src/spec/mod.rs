@@ -44,6 +44,7 @@ const READING_AND_FILTER: &[Verb] = &[Inspect, Loglik, Fit, Sample, States, Comp
 const MODELLING_AND_FILTER: &[Verb] = &[Simulate, Loglik, Fit, Sample, States, Compare, Filter];
 const ALL_AND_FILTER: &[Verb] = &[Inspect, Simulate, Loglik, Fit, Sample, States, Compare, Filter];
 const TABLE: &[&str] = &["tree", "series"];
+const REGRESSION: &[&str] = &["predictors", "versus"];
 const TRACKS: &[&str] = &["tracks", "frames"];
 const MAX: f64 = f64::MAX;
 const POSITIVE: RangeInclusive<f64> = f64::MIN_POSITIVE..=MAX;
@@ -74,10 +75,10 @@ macro_rules! spec {
 
 spec! {
     "Data" {
-        /// Which tree of the file to use, counted from 1. By default `sample` and `states` pool over all
+        /// Which tree of the file to use, counted from 1. By default `fit`, `sample`, `states` and `compare` pool over all
         tree_index: Option<u32>, "N", ALL, needs &["tree"], in 1.0..=MAX;
         /// Leave the first trees of the file out of the pool, as burn-in: so many, or a share such as 10%
-        skip_trees: Option<String>, "N", &[Inspect, Sample, States], needs &["tree"];
+        skip_trees: Option<String>, "N", &[Inspect, Fit, Sample, States, Compare], needs &["tree"];
         /// Where the tree has its root: `midpoint`, the edge above the tips `TIP,TIP`, or `as-written`
         root_at: Option<String>, "WHERE", ALL, needs &["tree"];
         /// Lengthen every shorter edge, negative ones included, to this
@@ -94,8 +95,14 @@ spec! {
         columns: Vec<String>, "A,B", ALL_AND_FILTER;
         /// The columns of known standard errors, one for each trait
         se: Vec<String>, "A_SE,B_SE", READING_AND_FILTER, needs TABLE;
-        /// Columns to regress on: numbers, or categories whose first level is the reference
+        /// Columns to regress on: numbers, or categories. `a*b` is both and their interaction
         predictors: Vec<String>, "A,B", ALL_AND_FILTER, needs &["traits", "series", "tree"];
+        /// The reference level of a predictor, which makes it a category; by default the first in byte order. May be repeated
+        reference: Vec<String>, "COLUMN=LEVEL", ALL_AND_FILTER, needs REGRESSION;
+        /// Another set of predictors to compare, as in `a,b`, or `none`; may be repeated
+        versus: Vec<String>, "PREDICTORS", &[Compare], needs TABLE;
+        /// Give a predictor that varies within species one slope, and not one between species and one within
+        one_slope: bool, "", &[Loglik, Fit, Sample, States, Compare], needs REGRESSION;
         /// Take the natural logarithms of these traits or predictors, or of `all` traits
         log: Vec<String>, "A,B", READING_AND_FILTER, needs TABLE;
     }
@@ -192,6 +199,8 @@ spec! {
         track_count: u32 = 20, "N", &[Simulate], needs &["frames"], in 1.0..=MAX;
         /// The chance that a frame of a track is missing
         missing: f64, "P", &[Simulate], needs &["frames"], in 0.0..=1.0;
+        /// Draw this many data sets on the one tree: as further columns, or for tracks as further files
+        datasets: u32 = 1, "N", &[Simulate], in 1.0..=1e5;
         /// For kunita: so many landmarks, which start on the unit circle or sphere unless root is fixed
         landmarks: Option<u16>, "N", &[Simulate], in 2.0..=MAX;
     }
@@ -200,6 +209,8 @@ spec! {
         reml: bool, "", &[Loglik, Fit], needs TABLE;
         /// Skip the profile intervals, and the likelihood-ratio tests
         no_intervals: bool, "", &[Fit];
+        /// Also list each value's fitted mean and residuals
+        residuals: bool, "", &[Fit], needs TABLE;
         /// Fit every track alone
         each_track: bool, "", &[Fit], needs TRACKS;
         /// Model every column alone, on all cores, and give one table

@@ -7,12 +7,13 @@ use crate::error::{Error, Result};
 
 /// What can be modelled, or simulated on. There must be one.
 const SOURCES: [&str; 7] = ["tree", "series", "tracks", "height", "tips", "times", "frames"];
-const EXCLUSIVE: [[&str; 2]; 6] = [
+const EXCLUSIVE: [[&str; 2]; 7] = [
     ["skip_trees", "tree_index"],
     ["draws", "ess"],
     ["sampler", "walk"],
     ["max_step", "steps"],
     ["prior_only", "from_fit"],
+    ["residuals", "each"],
     ["landmarks", "columns"],
 ];
 

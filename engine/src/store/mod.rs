@@ -3,6 +3,7 @@
 mod agreement;
 mod claim;
 mod rerun;
+mod residuals;
 mod results;
 mod run;
 mod simulation;
@@ -60,6 +61,10 @@ fn carry_on(mut context: Context<'_>, stored: &mut StoredRun) -> Result<Stored> 
     let ending = outcome.ending().expect("it is of a verb that is stored").clone();
     stored.record.cuts = context.time_limit.cuts().clone();
     let written = results::write(&stored.folder, &stored.record, &outcome, &context);
+    let written = written.and_then(|()| match &outcome {
+        Outcome::Fit(fit) => residuals::write(&stored.folder, fit),
+        _ => Ok(()),
+    });
     let written = written.and_then(|()| stored.finish(ending));
     Ok(Stored { outcome, written })
 }

@@ -197,7 +197,8 @@ fn make_room(folder: &Folder, destination: Destination<'_>, record: &Record, dat
 
 /// What a run of `verb` may replace in its folder.
 fn taken_names(verb: Verb) -> Vec<&'static str> {
-    [results::files(verb), vec![Record::FILE, NEXT]].concat()
+    let residuals = Vec::from_iter((verb == Verb::Fit).then_some(super::residuals::FILE));
+    [results::files(verb), residuals, vec![Record::FILE, NEXT]].concat()
 }
 
 fn check_links(folder: &Folder, results: &[&str]) -> Result<()> {

@@ -23,6 +23,8 @@ pub struct SimulationFiles {
     pub files: Vec<String>,
     /// Of that table.
     pub rows: usize,
+    /// How many data sets were drawn.
+    pub datasets: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     steps: Option<Grid>,
     #[serde(flatten)]
@@ -36,15 +38,20 @@ pub fn simulate(
     destination: Destination<'_>,
     observer: &dyn Observer,
 ) -> Result<SimulationFiles> {
-    let Simulated { model, columns, parameters, tree, table, states, steps } =
+    let Simulated { model, columns, parameters, tree, table, states, steps, further, .. } =
         inference::simulate(spec, data, observer)?;
     let names: &[&str] = match (&tree, data.series.is_some() || spec.times.is_some()) {
         (None, _) => &["tracks.csv", Simulation::FILE],
         (_, true) => &["series.csv", "states.csv", Simulation::FILE],
         (_, false) => &["traits.csv", "states.csv", "tree.nwk", Simulation::FILE],
     };
-    let record = destination.fill(names, data, |folder| {
+    let others = Vec::from_iter((2..further.len() + 2).map(|number| format!("tracks_{number}.csv")));
+    let all = Vec::from_iter(names.iter().copied().chain(others.iter().map(String::as_str)));
+    let record = destination.fill(&all, data, |folder| {
         folder.write(names[0], |out| write_columns(out, &table))?;
+        for (name, table) in others.iter().zip(&further) {
+            folder.write(name, |out| write_columns(out, table))?;
+        }
         if let Some(tree) = &tree {
             let own = ["node", "parent", "name"];
             let traits = distinct(&own, columns.iter().map(|name| as_text(name)), &[]);
@@ -71,13 +78,14 @@ pub fn simulate(
             Simulation { format: RESULT_FORMAT, model, seed: spec.seed, columns, sha256, parameters };
         folder.write(Simulation::FILE, |out| write_json(out, &record)).map(|()| record)
     })?;
-    let files = names.iter().map(|name| destination.path.join(name).display().to_string()).collect();
-    Ok(SimulationFiles { files, rows: table[0].1.len(), steps, record })
+    let files = all.iter().map(|name| destination.path.join(name).display().to_string()).collect();
+    Ok(SimulationFiles { files, rows: table[0].1.len(), datasets: spec.datasets, steps, record })
 }
 
 impl fmt::Display for SimulationFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Simulated {} rows from {}", self.rows, self.record.model)?;
+        let sets = if self.datasets > 1 { format!("{} data sets of ", self.datasets) } else { String::new() };
+        writeln!(f, "Simulated {sets}{} rows from {}", self.rows, self.record.model)?;
         write_list(f, "With", self.record.parameters.assignments())?;
         write_list(f, "Steps", self.steps.map(|grid| grid.to_string()))?;
         write_list(f, "Wrote", &self.files)

@@ -1,5 +1,6 @@
 //! What a report holds. The tests in `tools` open it in a browser.
 
+mod checks;
 mod states;
 
 use rootward_tests::{SIMULATE_TRACKS, SINE, desk, json_of};

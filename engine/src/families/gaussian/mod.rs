@@ -3,6 +3,7 @@
 mod arranged;
 mod derived;
 mod family;
+mod innovations;
 mod nodes;
 mod parts;
 mod sequential;
@@ -13,6 +14,7 @@ mod spectrum;
 
 pub(crate) use arranged::Planned;
 pub(crate) use family::Gaussian;
+pub(crate) use innovations::{Contrast, Deviation};
 pub(crate) use nodes::Nodes;
 use rootward_core::model::gaussian::{ProcessKind, RootKind, Route, TraitModel};
 use rootward_core::model::guided::{Process, Response};

@@ -219,13 +219,29 @@ impl<'a, L: Lanes, const D: usize> Process<'a, L, D> {
                     self.read(row as usize, &mut other);
                     message.fuse(&other, &mut Evidence::new());
                 }
-                // The observations of an inner node hang from it like a tip, on a branch of length 0.
-                if !self.nodes.is_tip[node] {
-                    message
-                        .pull_back(&Transition::noise(self.branch(node, L::Real::zero(), true).covariance));
+                if let Some(hanger) = self.hanger(node) {
+                    message.pull_back(&hanger);
                 }
             },
         );
+    }
+
+    /// The observations of an inner node hang from it like a tip, on a branch of length 0.
+    #[inline(always)]
+    pub(super) fn hanger(&self, node: usize) -> Option<Transition<L, D>> {
+        match self.nodes.is_tip[node] {
+            true => None,
+            false => Some(Transition::noise(self.branch(node, L::Real::zero(), true).covariance)),
+        }
+    }
+
+    /// Each row at `node`, and its message by itself.
+    pub(super) fn readings(&self, node: usize) -> impl Iterator<Item = (usize, Message<L, D>)> {
+        self.nodes.rows[node].clone().map(|row| {
+            let mut message = Message::unknown();
+            self.read(row as usize, &mut message);
+            (row as usize, message)
+        })
     }
 
     #[inline(always)]

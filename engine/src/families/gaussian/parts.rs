@@ -27,6 +27,7 @@ impl TraitProblem {
             values: vec![all.values[column].clone()],
             errors: all.errors.get(column).cloned().into_iter().collect(),
             predictors: all.predictors.clone(),
+            makeups: all.makeups.clone(),
             responses: Vec::new(),
             inputs: Vec::new(),
             ..*all

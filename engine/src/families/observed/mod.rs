@@ -7,6 +7,8 @@ mod responses;
 mod roles;
 mod series;
 mod stage;
+mod strata;
+mod terms;
 mod trees;
 mod twins;
 mod unbounded;
@@ -17,10 +19,12 @@ use std::sync::Arc;
 use rootward_core::tree::{Edge, Tree};
 
 pub(crate) use placed::Placed;
-pub(crate) use predictors::Predictor;
-use predictors::read_predictors;
+pub(crate) use predictors::{Factor, Makeup, Predictor, Stratum};
+use predictors::{check_count, read_predictors};
 pub(crate) use roles::{MOST_COLUMNS, Roles};
 pub(crate) use stage::{Rows, check_simulated_size, column_names, stage, stage_with_inputs};
+pub(crate) use strata::WITHIN;
+pub(crate) use terms::{columns_of, read_sets};
 pub(crate) use trees::{Trees, tip_depth_range};
 pub(crate) use twins::{check as check_twins, noiseless_columns};
 pub(crate) use unbounded::{Density, Normal};
@@ -58,6 +62,8 @@ pub(crate) struct Observed {
     pub(crate) errors: Vec<Vec<f64>>,
     /// Where one of these is missing, so are all values.
     pub(crate) predictors: Vec<Predictor>,
+    /// What each of those is made of.
+    pub(crate) makeups: Vec<Makeup>,
     /// The columns whose density is not normal.
     pub(crate) responses: Vec<Predictor>,
     /// Those that are known inputs of formulas.
@@ -92,6 +98,7 @@ impl Observed {
             values,
             errors: vec![],
             predictors: vec![],
+            makeups: vec![],
             responses: vec![],
             inputs: vec![],
         }
@@ -105,12 +112,13 @@ impl Observed {
         context: &Context<'_>,
     ) -> Result<Self> {
         let (nodes, rows) = placed.in_order(context);
-        let roles = Roles::of_predictors(&placed.table, &context.predictors)?;
-        let predictors = read_predictors(&placed.table, &roles, &rows, &vec![true; rows.len()])?;
+        let roles = Roles::of_predictors(&placed.table, context)?;
+        let (predictors, makeups) =
+            read_predictors(&placed.table, &roles, &rows, &vec![true; rows.len()])?.into_iter().unzip();
         let values = vec![vec![f64::NAN; rows.len()]; columns.len()];
         let inputs = read_columns(&placed.table, &roles, inputs, &rows)?;
         let empty = Self::nothing(placed.tree, context.is_series(), columns);
-        Ok(Self { nodes, values, predictors, inputs, start: placed.start, ..empty })
+        Ok(Self { nodes, values, predictors, makeups, inputs, start: placed.start, ..empty })
     }
 
     /// A column may be `hidden`, with no value at all.
@@ -138,6 +146,13 @@ impl Observed {
         let used: Vec<bool> =
             (0..rows.len()).map(|row| values.iter().any(|values| !values[row].is_nan())).collect();
         let names = columns.iter().map(|&column| table.headers()[column].clone()).collect();
+        let mut design = read_predictors(table, roles, &rows, &used)?;
+        if !context.is_series() && !context.one_slope {
+            design = strata::split(design, &nodes, &used);
+            check_count(table, design.len())?;
+            strata::announce(&design, context);
+        }
+        let (predictors, makeups) = design.into_iter().unzip();
         Ok(Self {
             nodes,
             file: table.name().into(),
@@ -145,7 +160,8 @@ impl Observed {
             logarithms: roles.logarithms().map(|column| table.headers()[column].clone()).collect(),
             errors: errors.collect::<Result<_>>()?,
             values,
-            predictors: read_predictors(table, roles, &rows, &used)?,
+            predictors,
+            makeups,
             responses: read_columns(table, roles, &roles.responses, &rows)?,
             inputs: read_columns(table, roles, &roles.inputs, &rows)?,
             ..Self::nothing(tree.clone(), context.is_series(), names)
@@ -194,6 +210,7 @@ impl Observed {
             values: self.values.iter().map(first).collect(),
             errors: self.errors.iter().map(first).collect(),
             predictors: firsts(&self.predictors),
+            makeups: self.makeups.clone(),
             responses: firsts(&self.responses),
             inputs: firsts(&self.inputs),
             tree: self.tree.clone(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Trees, series};
+use super::{Trees, columns_of, read_sets, series};
 use crate::context::Context;
 use crate::data::Data;
 use crate::error::{Error, Result};
@@ -57,17 +57,19 @@ impl Placed {
         names: &[String],
         context: &Context<'_>,
     ) -> Result<Self> {
-        let (values, drop_unmatched) =
-            ([&context.columns, &context.se, &context.predictors], context.drop_unmatched);
+        let (values, drop_unmatched) = ([&context.columns, &context.se], context.drop_unmatched);
         let is_numbered =
             |name: &String| name.strip_prefix('V').is_some_and(|rest| rest.parse::<u32>().is_ok());
         let table = match table.columns(names) {
             Err(_) if names.iter().all(is_numbered) => table.without_header()?,
             _ => table,
         };
+        let values = values.iter().flat_map(|list| table.columns(list).unwrap_or_default());
         let options = MatchOptions {
             names: &table.columns(names)?,
-            values: &Vec::from_iter(values.iter().flat_map(|list| table.columns(list).unwrap_or_default())),
+            values: &Vec::from_iter(
+                values.chain(columns_of(&read_sets(&table, context).unwrap_or_default())),
+            ),
             drop_unmatched,
         };
         let Matches { columns: keys, nodes, header_is_a_row } = match_rows(&tree, &table, options)?;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rootward_core::math::Real;
 
+use super::terms::{Term, columns_of, read_references, read_sets};
 use crate::error::{Error, Result};
 use crate::read::Table;
 use crate::spec::Spec;
@@ -19,7 +20,12 @@ pub(crate) struct Roles {
     pub(crate) traits: Vec<usize>,
     /// One for each trait, or none.
     pub(crate) errors: Vec<usize>,
+    /// A row needs a value in each of these. They are the columns of the terms, and of the rivals.
     pub(crate) predictors: Vec<usize>,
+    pub(crate) terms: Vec<Term>,
+    /// The other sets of terms that are to be compared.
+    pub(crate) rivals: Vec<Vec<Term>>,
+    references: Vec<(usize, String)>,
     /// The columns that a formula gives a density, and those that are its known inputs.
     pub(crate) responses: Vec<usize>,
     pub(crate) inputs: Vec<usize>,
@@ -42,7 +48,8 @@ impl Roles {
         spec: &Spec,
         needs_traits: bool,
     ) -> Result<Self> {
-        let (errors, predictors) = (table.columns(&spec.se)?, table.columns(&spec.predictors)?);
+        let errors = table.columns(&spec.se)?;
+        let Self { predictors, terms, rivals, references, .. } = Self::regression(table, spec)?;
         let others = [keys, &errors, &predictors, &self.responses, &self.inputs].concat();
         let traits = if needs_traits {
             choose_traits(table, &spec.columns, &others, &self.levels)?
@@ -70,7 +77,7 @@ impl Roles {
             }
             logged.insert(column);
         }
-        Ok(Self { traits, errors, predictors, logged, ..self })
+        Ok(Self { traits, errors, predictors, terms, rivals, references, logged, ..self })
     }
 
     /// Refuses ditto marks, undeclared codes such as -999, and categories with two spellings.
@@ -85,9 +92,27 @@ impl Roles {
         Self { traits, ..Self::default() }
     }
 
-    pub(super) fn of_predictors(table: &Table, names: &[String]) -> Result<Self> {
-        let roles = Self { predictors: table.columns(names)?, ..Self::default() };
+    pub(super) fn of_predictors(table: &Table, spec: &Spec) -> Result<Self> {
+        let roles = Self::regression(table, spec)?;
         roles.check_codes(table).map(|()| roles)
+    }
+
+    fn regression(table: &Table, spec: &Spec) -> Result<Self> {
+        let mut rivals = read_sets(table, spec)?;
+        let predictors = columns_of(&rivals);
+        let references = read_references(table, spec, &predictors)?;
+        Ok(Self { predictors, terms: rivals.remove(0), rivals, references, ..Self::default() })
+    }
+
+    /// The same with each set of terms in turn, and so on the same rows.
+    pub(crate) fn for_each_set(&self) -> Vec<Self> {
+        let with = |terms: &Vec<Term>| Self { terms: terms.clone(), ..self.clone() };
+        [&self.terms].into_iter().chain(&self.rivals).map(with).collect()
+    }
+
+    /// The level that the user has made the reference of a `column`.
+    pub(super) fn reference(&self, column: usize) -> Option<&str> {
+        self.references.iter().find(|(own, _)| *own == column).map(|(_, level)| level.as_str())
     }
 
     /// The same with only the trait at this `place`.
@@ -96,7 +121,8 @@ impl Roles {
         let logged = traits.iter().chain(&predictors).copied().filter(|&own| self.is_logged(own)).collect();
         let (errors, inputs, levels) =
             (Vec::from_iter(self.errors.get(place).copied()), self.inputs.clone(), self.levels.clone());
-        Self { traits, errors, predictors, responses: Vec::new(), inputs, levels, logged }
+        let (terms, references) = (self.terms.clone(), self.references.clone());
+        Self { traits, errors, predictors, terms, references, inputs, levels, logged, ..Self::default() }
     }
 
     /// All columns that are modelled.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{MOST_COLUMNS, Observed, Placed, Trees};
+use super::{MOST_COLUMNS, Observed, Placed, Trees, columns_of, read_sets};
 use crate::context::Context;
 use crate::data::Column;
 use crate::error::{Error, Result};
@@ -71,7 +71,7 @@ pub(crate) fn stage_with_inputs(
     let inputs = Vec::from_iter(
         (0..table.headers().len()).filter(|&own| inputs.contains(&table.headers()[own].as_str())),
     );
-    let mut sources = table.columns(&context.predictors)?;
+    let mut sources = columns_of(&read_sets(table, context)?);
     let predicting = sources.len();
     sources.extend(inputs.iter().filter(|own| !placed.keys.contains(own)));
     if sources.is_empty() && !is_series {
@@ -103,7 +103,7 @@ fn tree(context: &Context<'_>) -> Result<Phylogeny> {
             let named = |tree| Phylogeny { names: (0..times).map(|time| time.to_string()).collect(), ..tree };
             synthetic::balanced(times - 1, 1).map(named)
         }
-        _ => context.tips.and_then(|tips| synthetic::yule(tips, context.seed)),
+        _ => context.tips.and_then(|tips| synthetic::yule(tips, context.tree_seed)),
     };
     generated.ok_or_else(|| {
         Error::input(format_args!("that is more than the limit of {MOST_NODES} nodes"), "Ask for fewer.")

@@ -32,7 +32,9 @@ impl Trees {
         match number.map(|number| number as usize) {
             None if count == 1 => self.tree(0),
             None => Err(Error::input(
-                format_args!("{path} holds {count} trees, and only `sample` and `states` pool over them"),
+                format_args!(
+                    "{path} holds {count} trees, and only `fit`, `sample`, `states` and `compare` pool over them"
+                ),
                 choose,
             )),
             Some(number) if number <= count => self.tree(number - 1),

@@ -9,6 +9,7 @@ use super::profiles::{Ends, Profiles, Subject};
 use super::singularity::resolution;
 use super::student::student_deviate;
 use crate::families::{Derived, Precision, Regression};
+use crate::inference::significance::f_tail;
 use crate::text::Named;
 
 /// A maximum of the likelihood.
@@ -19,6 +20,29 @@ pub struct Estimate {
     /// Its 95% profile interval, unless none was asked for.
     #[serde(flatten)]
     pub interval: Option<Interval>,
+    /// For a coefficient of the mean.
+    #[serde(flatten)]
+    pub wald: Option<Wald>,
+    /// The standard deviation of the estimates on several trees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub between_trees: Option<f64>,
+}
+
+/// A standard error, and the t test of the value 0.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Wald {
+    /// That of generalised least squares.
+    pub se: f64,
+    /// The degrees of freedom.
+    pub df: usize,
+    /// The chance of an estimate so far from 0, on either side, if that is the truth.
+    pub p: f64,
+}
+
+impl Wald {
+    pub(crate) fn new(estimate: f64, se: f64, df: usize) -> Self {
+        Self { se, df, p: f_tail((estimate / se) * (estimate / se), 1, df) }
+    }
 }
 
 impl Estimate {
@@ -42,6 +66,20 @@ pub struct Interval {
     /// The core's values at each end that the profile reaches.
     #[serde(skip)]
     pub(crate) ends: Vec<Vec<f64>>,
+}
+
+impl Interval {
+    /// One that reaches equally far to both sides of an `estimate`.
+    pub(crate) fn about(estimate: f64, reach: f64) -> Self {
+        let open = reach.is_infinite();
+        Self {
+            lower: estimate - reach,
+            upper: estimate + reach,
+            lower_open: open,
+            upper_open: open,
+            ends: vec![],
+        }
+    }
 }
 
 impl<T: Precision> Profiles<'_, T> {
@@ -68,16 +106,18 @@ impl<T: Precision> Profiles<'_, T> {
                     ends: reached.map(|own| own.values.clone()).collect(),
                 }
             });
-            Estimate { estimate: self.value(subject, values) + origin, interval }
+            Estimate {
+                estimate: self.value(subject, values) + origin,
+                interval,
+                wald: None,
+                between_trees: None,
+            }
         };
         let table = self.problem.parameters();
         let of_parameter = |index: usize| {
             let mut result = estimate(Subject::Parameter(index), table.origin(index));
             if let Some(reach) = axes.and_then(|axes| self.half_width(index, axes)) {
-                let (lower, upper, open) =
-                    (result.estimate - reach, result.estimate + reach, reach.is_infinite());
-                result.interval =
-                    Some(Interval { lower, upper, lower_open: open, upper_open: open, ends: vec![] });
+                result.interval = Some(Interval::about(result.estimate, reach));
             }
             (table.name(index), result)
         };

@@ -1,5 +1,6 @@
 //! Maximum likelihood, with profile intervals.
 
+mod coefficients;
 mod eliminated;
 mod estimates;
 mod objective;
@@ -11,8 +12,9 @@ mod simulated;
 mod singularity;
 mod student;
 
+pub(crate) use coefficients::Coefficients;
 use eliminated::horizon;
-pub use estimates::{Estimate, Interval};
+pub use estimates::{Estimate, Interval, Wald};
 pub(crate) use objective::Objective;
 use profiles::{Profiles, SearchResult};
 use rayon::prelude::*;
@@ -21,12 +23,14 @@ use search::{Place, Searcher, affordable};
 use separable::Separated;
 pub(crate) use singularity::find_singularity;
 use singularity::resolution;
+pub(crate) use student::student_deviate;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::guiding::Grid;
 use crate::families::{Arranged, Density, Part, Precision, Problem, no_exact_likelihood, widen};
 use crate::parameters::{ParameterTable, Space};
+use crate::spec::Verb;
 use crate::text::Named;
 
 /// How often profiling may find a higher point, and begin again from there.
@@ -45,6 +49,8 @@ pub(crate) struct Fitted {
     /// Every free parameter, in the order in which results list them.
     pub(crate) parameters: Named<Estimate>,
     pub(crate) derived: Named<Estimate>,
+    /// For the verb `fit`, those of each trait that has any.
+    pub(crate) coefficients: Vec<Coefficients>,
 }
 
 pub(crate) fn fit<T: Precision>(
@@ -158,7 +164,20 @@ fn profile_and_finish<T: Precision>(
         Some(name) => Some(unbounded_at(name)),
         None => (!converged).then(|| "Not converged: the likelihood was still rising. Fix a parameter that the data cannot tell, or use `sample`.".into()),
     };
-    Ok(Fitted { loglik, error: None, steps: None, shortfall, values: widen(&values), parameters, derived })
+    drop(evaluator);
+    let is_reported = context.verb == Verb::Fit && shortfall.is_none();
+    let coefficients =
+        if is_reported { coefficients::coefficients(problem, objective, &values) } else { Vec::new() };
+    Ok(Fitted {
+        loglik,
+        error: None,
+        steps: None,
+        shortfall,
+        values: widen(&values),
+        parameters,
+        derived,
+        coefficients,
+    })
 }
 
 /// What to tell a user whose likelihood has a singularity in the parameter of this `name`.

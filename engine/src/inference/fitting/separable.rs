@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Estimate, Fitted};
+use super::{Coefficients, Estimate, Fitted};
 use crate::families::{Part, Problem};
 
 /// A problem that has fallen apart.
@@ -63,6 +63,13 @@ impl Separated {
             whole.parameters().free_names().filter_map(|name| estimates.remove_entry(name)).collect();
         let derived =
             self.derived.into_iter().map(|(name, part)| (name, fits[part].derived.0.remove(0).1)).collect();
+        let columns = HashMap::<usize, usize>::from_iter(whole.parameters().coefficients());
+        let of_part = |(part, fit): (&Part, &mut Fitted)| {
+            let own = fit.coefficients.pop()?;
+            let indices = Vec::from_iter(own.indices.iter().map(|&index| part.indices[index]));
+            Some(Coefficients { column: *columns.get(&indices[0])?, indices, ..own })
+        };
+        let coefficients = self.parts.iter().zip(&mut fits).filter_map(of_part).collect();
         let loglik = fits.iter().map(|fit| fit.loglik).sum();
         Fitted {
             error: None,
@@ -72,6 +79,7 @@ impl Separated {
             values,
             parameters,
             derived,
+            coefficients,
         }
     }
 }

@@ -13,7 +13,7 @@ pub(super) fn student_cut(Regression { values, coefficients }: Regression) -> Op
 }
 
 /// The 97.5% quantile of Student's t. From 10 degrees of freedom on, Fisher's expansion has six digits.
-pub(super) fn student_deviate(freedom: usize) -> f64 {
+pub(crate) fn student_deviate(freedom: usize) -> f64 {
     const TERMS: [f64; 5] = [1.959_963_985, 2.372_271_230, 2.822_498_616, 2.555_849_680, 1.589_534_053];
     const FEW: [f64; 10] = [
         f64::INFINITY,
