@@ -129,6 +129,17 @@ impl Fit {
             context.verb == Verb::Fit && !context.no_intervals && !context.each && shortfall.is_none();
         let tests = if is_tested { ratio_tests(&*problem, loglik, context)? } else { Vec::new() };
         let explained = explain(&*problem, &values, context.reml, &mut coefficients, &mut parameters);
+        let lacks_error = |(name, own): &(String, Estimate)| name.starts_with("beta[") && own.wald.is_none();
+        let has_predictors = problem.observed().is_some_and(|own| !own.predictors.is_empty());
+        if context.verb == Verb::Fit
+            && shortfall.is_none()
+            && has_predictors
+            && parameters.0.iter().any(lacks_error)
+        {
+            context.note(
+                "Some slopes have no standard error: the values are too few, or the predictors too nearly collinear for this precision.",
+            );
+        }
         let method = match error {
             _ if context.reml => "REML",
             Some(_) => "Simulated maximum likelihood",

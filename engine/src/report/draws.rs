@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::axis::Axis;
 use super::names::Names;
-use super::plot::{INK, Plot, colour, document};
+use super::plot::{INK, LETTER, Plot, colour, document};
 use super::{Gallery, Mark, Page, stem, thinned};
 use crate::inference::analysis::Trace;
 
@@ -37,7 +37,7 @@ pub(super) fn galleries(page: &Page<'_>) -> Vec<Gallery> {
         caption += " Here loglik is that of the auxiliary process plus the log weight of the drawn path.";
     }
     let plots = traces.into_iter().flat_map(|(place, own)| {
-        let name = &page.names.shown(&own.name);
+        let name = &page.names.shown_within(&own.name, Plot::title_room(FRAME[0]));
         let marginal = histogram(name, own, page.marks.get(&own.name).copied(), page.truth(&own.name));
         [(stem("trace", place, &own.name), trace(name, own)), (stem("histogram", place, &own.name), marginal)]
     });
@@ -124,8 +124,13 @@ fn pairs(traces: &[Trace], names: &Names<'_>) -> Markup {
     let draws: Vec<Vec<f64>> = traces.iter().map(shown).collect();
     let side = (940.0 / (traces.len() - 1) as f64 - 90.0).min(260.0).floor();
     let panel = |(row, column): (usize, usize)| {
-        let [x, y] = [column, row]
-            .map(|own| axis(&names.shown(&traces[own].name), &traces[own], draws[own].iter().copied()));
+        let [x, y] = [column, row].map(|own| {
+            axis(
+                &names.shown_within(&traces[own].name, (side / LETTER) as usize),
+                &traces[own],
+                draws[own].iter().copied(),
+            )
+        });
         let mut plot = Plot::new("", x, Some(y), [side; 2]);
         plot.dots(draws[column].iter().zip(&draws[row]).map(|(&x, &y)| [x, y]), &colour(0, 1), 2.6, 0.7);
         (plot, [column as f64, row as f64 - 1.0])

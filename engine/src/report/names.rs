@@ -19,6 +19,11 @@ impl<'a> Names<'a> {
         self.of_parameters.get(name).cloned().or_else(|| self.of_derived(name)).unwrap_or(name.into())
     }
 
+    /// The same, unless a plot would have to cut it at so many characters, which could leave two alike.
+    pub(super) fn shown_within(&self, name: &str, most: usize) -> String {
+        Some(self.shown(name)).filter(|own| own.chars().count() <= most).unwrap_or(name.into())
+    }
+
     fn of_derived(&self, name: &str) -> Option<String> {
         let (stem, indices) = name.strip_suffix(']')?.split_once('[')?;
         let count = match stem {

@@ -76,6 +76,11 @@ impl Plot {
         plot
     }
 
+    /// The characters of a title that fit above a frame of this `width`.
+    pub(super) fn title_room(width: f64) -> usize {
+        (width / 7.5) as usize
+    }
+
     pub(super) fn x(&self) -> &Axis {
         &self.x
     }
@@ -170,7 +175,7 @@ impl Plot {
         html! {
             g transform={ "translate(" (left + Self::LEFT) " " (top + self.top()) ")" } {
                 @if !self.title.is_empty() {
-                    text y=(15.0 - self.top()) font-size="13" font-weight="bold" { (label(&self.title, (width / 7.5) as usize)) }
+                    text y=(15.0 - self.top()) font-size="13" font-weight="bold" { (label(&self.title, Self::title_room(width))) }
                 }
                 @for ((colour, text), [x, row]) in self.legend.iter().zip(self.legend_places()) {
                     @let y = 24.0 + row * Self::LINE - self.top();

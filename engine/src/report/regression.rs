@@ -26,6 +26,9 @@ enum Variable {
     Category(Vec<usize>),
 }
 
+/// One level of a category: its name, its value of the indicator at each place, and its rows.
+type Level<'a> = (&'a str, Vec<(usize, f64)>, Vec<usize>);
+
 /// One trait, with its regression.
 struct Figure<'a> {
     observed: &'a Observed,
@@ -176,9 +179,8 @@ impl Figure<'_> {
         }
     }
 
-    /// Each level of the category with these `indicators`: its name, its values of those, and its rows.
-    /// With none, all rows are one level.
-    fn levels(&self, indicators: &[usize]) -> Vec<(&str, Vec<(usize, f64)>, Vec<usize>)> {
+    /// Each level of the category with these `indicators`. With none, all rows are one level.
+    fn levels(&self, indicators: &[usize]) -> Vec<Level<'_>> {
         let name =
             |place: usize, which: usize| self.factor(place).level.as_ref().map_or("", |own| &own[which]);
         let level = |own: Option<usize>| {
@@ -200,7 +202,7 @@ impl Figure<'_> {
     /// Against the number at this `place`, with a line for each level of `groups`.
     fn against(&self, place: usize, groups: &[usize]) -> Markup {
         let (predictor, levels) = (&self.observed.predictors[place].values, self.levels(groups));
-        let draw = |(_, given, rows): &(&str, Vec<(usize, f64)>, Vec<usize>)| {
+        let draw = |(_, given, rows): &Level<'_>| {
             let point = |&row: &usize| [predictor[row], self.dot(row, groups.iter().copied().chain([place]))];
             let dots = Vec::from_iter(rows.iter().map(point));
             let [least, most] =
@@ -243,7 +245,7 @@ impl Figure<'_> {
         const GOLDEN: f64 = 0.618_033_988_749_895;
         let levels = self.levels(indicators);
         let height = |number: usize, offset: f64| 1.0 - (number as f64 + 0.5 + offset) / levels.len() as f64;
-        let draw = |(number, (_, given, rows)): (usize, &(&str, Vec<(usize, f64)>, Vec<usize>))| {
+        let draw = |(number, (_, given, rows)): (usize, &Level<'_>)| {
             // Dots are spread evenly over the height of their row, so that few hide others.
             let point = |(rank, &row): (usize, &usize)| {
                 [

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::Page;
+use super::names::Names;
 use crate::families::models;
 use crate::spec::Family;
 use crate::text::printable;
@@ -37,7 +38,7 @@ pub(super) fn model(page: &Page<'_>) -> Markup {
         @if !priors.is_empty() {
             p { "The priors, each cut to its parameter's range:" }
             ul {
-                @for prior in priors.iter().take(MOST_LISTED) { li { (printable(&in_words(prior))) " " code { (printable(prior)) } } }
+                @for prior in priors.iter().take(MOST_LISTED) { li { (printable(&in_words(prior, &page.names))) " " code { (printable(prior)) } } }
                 @if priors.len() > MOST_LISTED { li { "And " (priors.len() - MOST_LISTED) " more, which summary.json lists." } }
             }
         }
@@ -72,13 +73,14 @@ const ADDITIONS: [(&str, &str); 5] = [
 ];
 
 /// A prior as `prior` would be told it, as a sentence.
-fn in_words(prior: &str) -> String {
+fn in_words(prior: &str, names: &Names<'_>) -> String {
     let (subject, law) = prior.rsplit_once('=').unwrap_or_default();
-    let inner = |function: &str| subject.strip_prefix(function)?.strip_suffix(')');
+    let inner =
+        |function: &str| subject.strip_prefix(function)?.strip_suffix(')').map(|own| names.shown(own));
     let subject = (inner("sqrt(").map(|name| format!("The square root of {name}")))
         .or(inner("log(").map(|name| format!("The logarithm of {name}")))
         .or(inner("mean(").map(|name| format!("The mean of the rates {name}")))
-        .unwrap_or(subject.into());
+        .unwrap_or_else(|| names.shown(subject));
     let law = law.split(", with").next().unwrap_or(law);
     let (family, arguments) = law.trim_end_matches(')').split_once('(').unwrap_or((law, ""));
     let (first, second) = arguments.split_once(',').unwrap_or((arguments, ""));

@@ -78,7 +78,7 @@ fn a_state_is_averaged_over_the_trees_that_have_its_clade() {
 fn no_verb_takes_the_first_tree_in_silence() {
     let desk = desk!();
     desk.write("tree.nwk", TREES).write("traits.csv", TABLE);
-    for line in ["fit @", "compare @", "loglik @ --fix sigma2=1 --fix root=0", "simulate --tree tree.nwk"] {
+    for line in ["loglik @ --fix sigma2=1 --fix root=0", "simulate --tree tree.nwk"] {
         desk.refuses(line, &["3 trees", "--tree-index"]);
     }
     desk.refuses("sample @ --save-job job.bin", &["one tree", "--tree-index"]);
@@ -87,5 +87,7 @@ fn no_verb_takes_the_first_tree_in_silence() {
     let with = |tree: &str| desk.write("tree.nwk", format!("{TREES}{tree}"));
     with("(A:1,B:1,C:1);").refuses("sample @", &["tree 4 lacks the tip \"D\""]);
     with("(A:1,B:1,C:1,E:1);").refuses("sample @", &["tree 4 has a new tip \"E\""]);
-    with("((A:0,B:0):1,C:1,D:1);").refuses("sample @", &["on tree 4", "distance 0"]);
+    for line in ["sample @", "fit @", "compare @ --model bm --no-evidence"] {
+        with("((A:0,B:0):1,C:1,D:1);").refuses(line, &["on tree 4", "distance 0"]);
+    }
 }

@@ -67,7 +67,7 @@ fn mistakes_in_data() {
     desk.refuses("sample --tree absent.nwk --traits traits.csv", &["absent.nwk"]);
     desk.write("at.csv", "sigma2,root\n1,0\n-2,0\n")
         .refuses("loglik @ --columns x --at at.csv", &["at.csv, line 3", "-2"]);
-    desk.write("tree.nwk", TREE.repeat(2)).refuses("fit @ --columns x", &["2 trees", "--tree-index"]);
+    desk.write("tree.nwk", TREE.repeat(2)).refuses("loglik @ --columns x", &["2 trees", "--tree-index"]);
     desk.write("tree.nwk", "((A:0,B:0):1,C:2);")
         .refuses("sample @ --columns x", &["\"A\" and \"B\"", "--noise"]);
     desk.write("tree.nwk", TREE);

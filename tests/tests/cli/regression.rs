@@ -154,6 +154,20 @@ fn each_of_several_traits_has_the_regression_that_it_has_alone() {
 }
 
 #[test]
+fn intercepts_that_cannot_be_told_apart_leave_the_errors_of_slopes_alone() {
+    let fit = |model: &str| {
+        desk!().json(&format!("fit @anole --columns TL --predictors SVL --no-intervals {model}"))
+    };
+    let expected = number(&fit("")["parameters"]["beta[SVL]"]["se"]);
+    // The tips are level, and the estimate of alpha is 0.
+    for model in ["--model trend", "--model ou --prior root=flat"] {
+        let parameters = &fit(model)["parameters"];
+        assert_near(&parameters["beta[SVL]"]["se"], expected, 1e-4);
+        assert!(parameters["root"].get("se").is_none());
+    }
+}
+
+#[test]
 fn a_random_walk_has_the_regression_of_its_steps() {
     let desk = desk!();
     desk.write("series.csv", "t,y,x\n0,1,0\n1,3,1\n2,2,1\n3,7,3\n4,4,2\n");
@@ -261,12 +275,12 @@ fn signal_is_measured_and_tested() {
 fn counts_have_the_errors_of_a_linear_model_where_the_tree_adds_nothing() {
     let desk = desk!();
     ladder(&desk);
-    let rows = (0..TIPS).map(|tip| format!("t{tip},{},{}\n", 3 + tip % 5 + 6 * (tip % 2), tip % 2));
+    let rows = (0..TIPS).map(|tip| format!("t{tip},{},{}\n", 3 + tip % 5 + 6 * (tip % 2), 10 + tip % 2));
     desk.write("traits.csv", "tip,n,x\n".to_owned() + &String::from_iter(rows));
     let fit = desk.json("fit @ --columns n --predictors x --family poisson --fix sigma2=1e-6 --no-intervals");
     // The variance of a log ratio of totals is the sum of their inverses.
     let total =
         |group: usize| (group..TIPS).step_by(2).map(|tip| 3 + tip % 5 + 6 * group).sum::<usize>() as f64;
-    assert_near(&fit["parameters"]["beta[x]"]["se"], (1.0 / total(0) + 1.0 / total(1)).sqrt(), 2e-3);
+    assert_near(&fit["parameters"]["beta[x]"]["se"], (1.0 / total(0) + 1.0 / total(1)).sqrt(), 2e-4);
     desk.refuses("fit @ --columns n --family poisson --residuals", &["only normal data"]);
 }

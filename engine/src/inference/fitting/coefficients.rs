@@ -10,8 +10,6 @@ use crate::families::{Precision, Problem, widen};
 
 /// Their covariance costs the cube of their number.
 const MOST_COEFFICIENTS: usize = 2000;
-/// A simulated likelihood holds only near its paths, so its first steps are this share of the typical sizes.
-const SHORT_STEP: f64 = 0.01;
 /// A pivot of fewer roundings than this has lost digits to predictors that are nearly collinear.
 const SOUND_PIVOT: f64 = 1e8;
 /// An error of this share of the horizon is that of its penalty, and not of the data.
@@ -29,7 +27,7 @@ pub(crate) struct Coefficients {
     pub(crate) residual_sum: Option<f64>,
 }
 
-/// Those of each trait, at the core's `values`. Any that the data do not see are left out.
+/// Those of each trait, at the core's `values`. An intercept that the data do not see is left out.
 pub(super) fn coefficients<T: Precision>(
     problem: &dyn Problem,
     objective: &Objective<'_, T>,
@@ -44,15 +42,22 @@ pub(super) fn coefficients<T: Precision>(
     if !(1..=MOST_COEFFICIENTS).contains(&all.len()) {
         return Vec::new();
     }
-    let step = if problem.is_guided() { SHORT_STEP } else { 1.0 };
+    // Of two that the data cannot tell apart, either may be the one that has no effect, so they move together.
+    let moved = |&(index, column): &(usize, usize)| {
+        let follows = |other: &usize| confounded.all.contains(&index) && confounded.redundant.contains(other);
+        table.sharing(index).into_iter().chain(table.of_column(column).filter(follows)).collect()
+    };
     let mut quadratic = Eliminated {
-        indices: all.iter().map(|&(index, _)| table.sharing(index)).collect(),
-        sizes: all.iter().map(|&(index, _)| T::from_f64(step * table.size(index))).collect(),
+        indices: all.iter().map(moved).collect(),
+        sizes: all.iter().map(|&(index, _)| T::from_f64(table.size(index))).collect(),
         how: if problem.is_guided() { Elimination::Integrate } else { Elimination::Maximise },
         ..objective.eliminated()
     };
     let mut peak = values.to_vec();
-    let axes = quadratic.by_gradients(&mut peak).unwrap_or_else(|| quadratic.estimate(&mut peak).1);
+    let axes = match problem.is_guided() {
+        true => quadratic.local_axes(values),
+        false => quadratic.by_gradients(&mut peak).unwrap_or_else(|| quadratic.estimate(&mut peak).1),
+    };
     let axes = Vec::from_iter(axes.iter().map(|axis| widen(axis)));
     let has_scale = !problem.is_guided() && observed.columns.len() == 1 && observed.errors.is_empty();
     let residual_sum = problem.regression(all[0].0).filter(|_| has_scale && !observed.predictors.is_empty());
@@ -82,8 +87,12 @@ pub(super) fn coefficients<T: Precision>(
             && !confounded.all.contains(&index)
     };
     let of_column = |column: usize| {
-        let places = (0..all.len()).filter(|&place| all[place].1 == column).filter(is_seen);
-        let indices = Vec::from_iter(places.map(|place| all[place].0));
+        let (seen, unseen): (Vec<_>, Vec<_>) =
+            (0..all.len()).filter(|&place| all[place].1 == column).partition(is_seen);
+        // Tests of terms need every slope.
+        let is_whole =
+            unseen.iter().all(|&place| !matches!(table.quantity(all[place].0), Quantity::Slope { .. }));
+        let indices = Vec::from_iter(seen.into_iter().filter(|_| is_whole).map(|place| all[place].0));
         let shown = |&index: &usize| {
             table.origin(index)
                 + table.terms(index).map(|(own, weight)| weight * peak[own].to_f64()).sum::<f64>()
@@ -106,9 +115,7 @@ impl<T: Real> Eliminated<'_, T> {
     /// likelihood for each pair.
     fn by_gradients(&mut self, values: &mut [T]) -> Option<Vec<Vec<T>>> {
         self.has_gradient.then_some(())?;
-        let count = self.sizes.len();
-        let axis = |k: usize| (0..count).map(|i| if i == k { self.sizes[k] } else { T::zero() }).collect();
-        let mut axes: Vec<Vec<T>> = (0..count).map(axis).collect();
+        let mut axes = self.typical_axes();
         if !self.newton_step(values, &mut axes)? {
             self.newton_step(values, &mut axes)?;
         }

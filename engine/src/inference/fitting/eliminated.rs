@@ -58,6 +58,26 @@ impl<T: Real> Eliminated<'_, T> {
         (peak.height, peak.axes)
     }
 
+    /// The axes of the curvature at `values` themselves, for a log-likelihood that is not quadratic.
+    pub(super) fn local_axes(&mut self, values: &[T]) -> Vec<Vec<T>> {
+        let mut axes = self.typical_axes();
+        // The steps are short: first of the typical sizes, and then of the standard errors.
+        for share in [1.0 / 3.0, 1.0 / 8.0].map(|exponent| T::EPSILON.power(T::of(exponent))) {
+            axes.iter_mut().flatten().for_each(|length| *length *= share);
+            let mut peak = Peak { centre: vec![T::zero(); axes.len()], axes, height: T::NAN };
+            self.refine(values, &mut peak);
+            axes = peak.axes;
+        }
+        axes
+    }
+
+    /// One along each parameter, as long as its typical size.
+    pub(super) fn typical_axes(&self) -> Vec<Vec<T>> {
+        let count = self.sizes.len();
+        let axis = |k: usize| (0..count).map(|i| if i == k { self.sizes[k] } else { T::zero() }).collect();
+        (0..count).map(axis).collect()
+    }
+
     pub(super) fn displace(&self, values: &mut [T], by: &[T]) {
         for (indices, &distance) in self.indices.iter().zip(by) {
             indices.iter().for_each(|&index| values[index] += distance);
@@ -73,10 +93,8 @@ impl<T: Real> Eliminated<'_, T> {
     /// The first round finds the peak roughly. The second, about it and in its own axes, loses no
     /// digits to predictors that are nearly collinear or far from zero.
     fn peak(&mut self, values: &[T]) -> Peak<T> {
-        let count = self.sizes.len();
-        let axis = |k: usize| (0..count).map(|i| if i == k { self.sizes[k] } else { T::zero() }).collect();
         let mut peak =
-            Peak { centre: vec![T::zero(); count], axes: (0..count).map(axis).collect(), height: T::NAN };
+            Peak { centre: vec![T::zero(); self.sizes.len()], axes: self.typical_axes(), height: T::NAN };
         // A round lengthens an axis by at most what rounding lets it see, and the horizon takes one more.
         (0..if self.how == Elimination::Maximise { 3 } else { 2 })
             .for_each(|_| self.refine(values, &mut peak));

@@ -27,7 +27,10 @@ fn contrasts_are_standard_normal_under_every_process() {
         let model = format!("{model} --fix sigma2=2 --fix root=0 --fix noise=0.3");
         desk.text(&format!("simulate --tips 1500 {model} --out . --force"), 0);
         let all = checks(&desk, &format!("states @ {model}"));
-        assert!(all.len() % 6 == 0 && all.iter().filter(|own| own.2 < 0.01).count() <= 1, "{model}: {all:?}");
+        assert!(
+            all.len().is_multiple_of(6) && all.iter().filter(|own| own.2 < 0.01).count() <= 1,
+            "{model}: {all:?}"
+        );
         assert!(all.iter().step_by(6).all(|own| (own.1 - 1.0).abs() < 0.12), "{model}: {all:?}");
     }
 }
