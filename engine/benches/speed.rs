@@ -185,7 +185,10 @@ fn likelihood_and_gradient<const POINTS: usize>(
 
 #[divan::bench(consts = [1, 8], args = [Rates::Equal, Rates::All])]
 fn three_states<const POINTS: usize>(bencher: Bencher, rates: Rates) {
-    let (model, mut stream) = (CharacterModel { rates, states: 3 }, Stream::new(1, 0, Purpose::Simulation));
+    let (model, mut stream) = (
+        CharacterModel { rates, states: 3, root: Default::default() },
+        Stream::new(1, 0, Purpose::Simulation),
+    );
     let sets: Vec<u64> = (0..1000).map(|_| 1 << stream.index(3)).collect();
     with_plan(Form::Random(1000), 1, |plan| {
         let likelihood = CharacterLikelihood::new(model, CharacterData { plan, sets: &sets }).unwrap();

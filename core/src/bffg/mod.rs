@@ -6,7 +6,7 @@
 //! below an edge guides its transition toward the data. [`LinearTree`] does both for a whole tree.
 //!
 //! Edges that are not linear are filtered as if they were, and [`guided`] corrects for that.
-//! [`Jumps`] are the edges of a character with finitely many states.
+//! [`Jumps`] are the edges of a character with finitely many states, and [`Bridges`] its paths along them.
 
 mod adjoint;
 pub(crate) mod covariance;
@@ -25,7 +25,7 @@ pub(crate) use adjoint::{ScalarAdjoint, Score};
 pub use evidence::Evidence;
 pub(crate) use evidence::LN_TWO_PI;
 pub(crate) use jumps::JumpGradient;
-pub use jumps::Jumps;
+pub use jumps::{Bridges, Jumps};
 pub(crate) use kalman::log_normal;
 pub use linear_tree::LinearTree;
 pub(crate) use message::swap_unless;

@@ -75,6 +75,19 @@ impl Stream {
         ((u128::from(self.0.next_u64()) * u128::from(bound)) >> 64) as u32
     }
 
+    /// The place of one of some `weights`, with a chance in proportion to it. `None` if none is positive.
+    pub fn weighted_index<T: Real>(&mut self, weights: impl Iterator<Item = T> + Clone) -> Option<usize> {
+        let mut rest = self.uniform::<T>() * weights.clone().fold(T::zero(), |sum, weight| sum + weight);
+        let mut drawn = None;
+        for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > T::zero()) {
+            (drawn, rest) = (Some(index), rest - weight);
+            if rest <= T::zero() {
+                break;
+            }
+        }
+        drawn
+    }
+
     /// Goes back by so many uniforms or normals.
     pub(crate) fn give_back<T: Real>(&mut self, numbers: usize) {
         let words = numbers * size_of::<T>() / size_of::<u32>();

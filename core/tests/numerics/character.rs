@@ -1,10 +1,12 @@
 //! Characters, against enumeration with a dense matrix exponential.
 
+mod bridges;
+
 use rootward_core::Arena;
 use rootward_core::infer::{LaneDensity, Target, Vectorized};
 use rootward_core::math::Real;
-use rootward_core::model::character::{CharacterData, CharacterLikelihood, CharacterModel, Rates};
-use rootward_core::nalgebra::DMatrix;
+use rootward_core::model::character::{CharacterData, CharacterLikelihood, CharacterModel, Rates, Root};
+use rootward_core::nalgebra::{DMatrix, DVector};
 use rootward_core::random::{Purpose, Stream};
 use rootward_core::tree::{Merge, Planner, Subtree, Tree};
 
@@ -52,15 +54,37 @@ fn log_likelihood<T: Real>(
     })
 }
 
+/// By the Markov chain tree theorem: each state's weight is a minor of -Q. `None` if it is not unique.
+fn stationary(q: &DMatrix<f64>) -> Option<DVector<f64>> {
+    let minor = |state: usize, _| (-q).remove_row(state).remove_column(state).determinant();
+    let weights = DVector::from_fn(q.nrows(), minor);
+    (weights.sum() > 1e-13).then(|| &weights / weights.sum())
+}
+
+#[test]
+fn a_stationary_root_is_in_the_state_that_is_never_left() {
+    let model = CharacterModel { rates: Rates::All, states: 3, root: Root::Stationary };
+    for last in 0..3 {
+        let mut rates = [0.0; 6];
+        (0..3).filter(|&from| from != last).for_each(|from| rates[model.index(from, last)] = 0.7);
+        let (parents, lengths, sets) = ([0, 0], [0.0, 0.4], [7, 1 << last]);
+        assert_close(log_likelihood::<f64>(model, &parents, &lengths, &sets, &rates), 0.0, 1e-14, last);
+        with_target(model, &parents, &lengths, &sets, &rates, |target, rates| {
+            assert_gradient(target, rates, last)
+        });
+    }
+}
+
 #[test]
 fn pruning_is_the_sum_over_all_states_of_all_nodes() {
     let mut impossible = 0;
-    for seed in 0..300 {
+    for seed in 0..900 {
         let mut stream = Stream::new(seed, 0, Purpose::Simulation);
         let (states, count) = (2 + stream.index(3) as usize, 1 + stream.index(6) as usize);
         let model = CharacterModel {
             rates: [Rates::Equal, Rates::Symmetric, Rates::All][seed as usize % 3],
             states: states as u8,
+            root: [Root::Uniform, Root::Stationary, Root::FitzJohn][seed as usize / 300],
         };
         let mut size =
             |spread: f64| if stream.index(6) == 0 { 0.0 } else { Real::exp(spread * stream.normal::<f64>()) };
@@ -86,7 +110,7 @@ fn pruning_is_the_sum_over_all_states_of_all_nodes() {
             let assigned: Vec<usize> = (0..count).map(|_| (code % states, code /= states).0).collect();
             let of_node = |node: usize| {
                 let arrival = if node == 0 {
-                    1.0 / states as f64
+                    1.0
                 } else {
                     chances[node][(assigned[parents[node] as usize], assigned[node])]
                 };
@@ -94,8 +118,20 @@ fn pruning_is_the_sum_over_all_states_of_all_nodes() {
             };
             (0..count).map(of_node).product::<f64>()
         };
-        let expected: f64 = (0..states.pow(count as u32)).map(chance).sum();
+        let given_root = |root: usize| (root..states.pow(count as u32)).step_by(states).map(chance).sum();
+        let message = DVector::<f64>::from_fn(states, |root, _| given_root(root));
         let found = log_likelihood::<f64>(model, &parents, &lengths, &sets, &rates);
+        let expected = match model.root {
+            Root::FitzJohn => message.norm_squared() / message.sum().max(f64::MIN_POSITIVE),
+            Root::Stationary if model.rates == Rates::All => match stationary(&q) {
+                Some(chances) => chances.dot(&message),
+                None => {
+                    assert!(!found.is_finite(), "{seed}");
+                    continue;
+                }
+            },
+            _ => message.mean(),
+        };
         if found.is_finite() {
             with_target(model, &parents, &lengths, &sets, &rates, |target, rates| {
                 assert_gradient(target, rates, seed)
@@ -110,7 +146,7 @@ fn pruning_is_the_sum_over_all_states_of_all_nodes() {
             seed,
         );
     }
-    assert!((1..100).contains(&impossible), "{impossible}");
+    assert!((1..300).contains(&impossible), "{impossible}");
 }
 
 #[test]
@@ -120,7 +156,8 @@ fn a_star_whose_tips_come_sorted_by_state_loses_none_to_underflow() {
     let change = 0.5 - 0.5 * Real::exp(-0.02);
     let expected = 1000.0 * Real::ln(change * (1.0 - change));
     for rates in [Rates::Equal, Rates::All] {
-        let (model, values) = (CharacterModel { rates, states: 2 }, &[1.0; 2][..rates as usize / 2 + 1]);
+        let (model, values) =
+            (CharacterModel { rates, states: 2, root: Root::Uniform }, &[1.0; 2][..rates as usize / 2 + 1]);
         assert_close(log_likelihood::<f64>(model, &parents, &lengths, &sets, values), expected, 1e-8, rates);
         assert_close(log_likelihood::<f32>(model, &parents, &lengths, &sets, values), expected, 1e-2, rates);
         with_target(model, &parents, &lengths, &sets, values, |target, values| {
@@ -133,7 +170,8 @@ fn a_star_whose_tips_come_sorted_by_state_loses_none_to_underflow() {
 fn a_long_chain_of_jumps_keeps_its_digits_however_unlikely() {
     // Each state leads only to the next, so the number of jumps is Poisson until the last state.
     for (states, rate) in [(6, 1e-6), (7, 0.9), (12, 1e-3), (12, 30.0), (20, 2.0)] {
-        let (model, jumps) = (CharacterModel { rates: Rates::All, states: states as u8 }, states - 2);
+        let (model, jumps) =
+            (CharacterModel { rates: Rates::All, states: states as u8, root: Root::Uniform }, states - 2);
         let mut rates = vec![0.0; model.values()];
         (1..states).for_each(|to| rates[model.index(to - 1, to)] = rate);
         let (parents, lengths, sets) = ([0, 0, 0], [0.0, 0.7, 1.0], [1, 1 << jumps, (1 << states) - 1]);

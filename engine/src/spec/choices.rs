@@ -26,7 +26,9 @@ choices! {
     /// The shape of the observation variance.
     Noise: None, Isotropic, Diagonal, Full;
     /// Which jumps of a character have rates of their own.
-    Rates: Equal, Symmetric, All;
+    Rates: Equal, Symmetric, All, Ordered, Independent, Dependent;
+    /// The chances of a character's states at the root.
+    RootStates: Uniform, Stationary, Fitzjohn;
     /// How the pull of one landmark on another falls with distance.
     Kernel: Gaussian, Matern32, Matern52;
     /// How data depend on a linear process.

@@ -7,7 +7,9 @@ mod rules;
 
 use std::ops::RangeInclusive;
 
-pub use choices::{Align, Cov, Family, Kernel, Method, Noise, Precision, Rates, Sampler, Verb, Walk};
+pub use choices::{
+    Align, Cov, Family, Kernel, Method, Noise, Precision, Rates, RootStates, Sampler, Verb, Walk,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -136,8 +138,12 @@ spec! {
         stationary_root: bool, "", MODELLING_AND_FILTER;
         /// The shape of the observation variance. By default diagonal for tracks, isotropic for a series, and else none unless it has a value or a prior
         noise: Option<Noise>, "none|isotropic|diagonal|full", MODELLING_AND_FILTER;
-        /// For mk: one rate (the default), one for each pair of states, or one for each direction. `compare` takes several, and by default all
-        rates: Vec<Rates>, "equal|symmetric|all,..", MODELLING_AND_FILTER;
+        /// For mk: one rate (the default), one for each pair of states or each direction, jumps between neighbours only, or Pagel's models of two characters. `compare` takes several
+        rates: Vec<Rates>, "equal|symmetric|all|ordered|independent|dependent,..", MODELLING_AND_FILTER;
+        /// For mk: this many unseen classes of rates; 1 by default. `compare` takes several
+        hidden_rates: Vec<u8>, "K,..", MODELLING, in 1.0..=8.0;
+        /// For mk: the chances of the states at the root; uniform by default
+        root_states: Option<RootStates>, "uniform|stationary|fitzjohn", MODELLING_AND_FILTER;
         /// How data depend on a linear process; gaussian by default. `compare` takes several
         family: Vec<Family>, "gaussian|bernoulli|binomial|poisson|negative-binomial|student|threshold,..", MODELLING_AND_FILTER;
         /// For binomial data: the column with the number of trials, or that number
@@ -212,6 +218,8 @@ spec! {
         joint_draws: u32, "N", &[States];
         /// For sde and kunita: give each joint draw's state after every step, too
         paths: bool, "", &[States], needs &["joint_draws"];
+        /// For mk: also draw this many whole histories, as stochastic maps
+        maps: u32, "N", &[States];
         /// Skip the evidence, which needs sampling
         no_evidence: bool, "", &[Compare];
     }

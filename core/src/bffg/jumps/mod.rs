@@ -1,9 +1,11 @@
 //! The edges of a character with finitely many states.
 
 mod adjoint;
+mod bridges;
 mod products;
 
 pub(crate) use adjoint::JumpGradient;
+pub use bridges::Bridges;
 use products::{at_size, multiply, multiply_matrices};
 
 use crate::math::slices::{at, copy, dot, part, part_mut, put, total};

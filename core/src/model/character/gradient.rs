@@ -4,7 +4,7 @@ use super::{CharacterLikelihood, Rates, indicate};
 use crate::Arena;
 use crate::bffg::JumpGradient;
 use crate::infer::LaneDensity;
-use crate::math::slices::{at, copy, part, part_mut, put, scale, total};
+use crate::math::slices::{at, copy, part, part_mut, put};
 use crate::math::{Lanes, Real};
 use crate::tree::Side;
 
@@ -39,7 +39,9 @@ impl<T: Real> CharacterLikelihood<'_, T> {
             self.prune(values, arena.take(self.scratch()).ok()?, messages)?;
         let (mut messages, mut sets) = (&*messages, self.data.sets);
         L::vectorize(inlined!(|| {
-            let mut sums = JumpGradient::new(jumps, arena.rest())?;
+            let storage = arena.rest();
+            self.model.descend_root(values, [parent, child], gradient, storage)?;
+            let mut sums = JumpGradient::new(jumps, storage)?;
             let mut descend = inlined!(|Side { slot, branch }: Side<T>, parent: &[L], slots: &mut [L]| {
                 let (posterior, message, support) = if let Some(slot) = slot {
                     let message = messages.split_off(..states)?;
@@ -55,7 +57,6 @@ impl<T: Real> CharacterLikelihood<'_, T> {
                 }
                 Some(())
             });
-            scale(parent, L::one() / total(parent));
             descend(self.data.plan.top(), parent, slots)?;
             for (into, [left, right]) in self.data.plan.steps().rev() {
                 copy(parent, part(slots, into * states, states));

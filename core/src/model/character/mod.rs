@@ -2,21 +2,21 @@
 
 mod format;
 mod gradient;
+mod root;
 
 pub(super) use format::CharacterRecord;
-use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
+pub use root::Root;
 
 use crate::bffg::Jumps;
 use crate::infer::LaneDensity;
-use crate::math::slices::{at, copy, part_mut, scale, total};
+use crate::math::slices::{at, copy, dot, part_mut, scale, total};
 use crate::math::{Lanes, Product, Real, Sum, exp_and_growth};
 use crate::tree::{Branch, Merge, Plan, Prune};
 use crate::{Error, Result};
 
 /// Which jumps have rates of their own.
 // These numbers are part of the job format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
-#[repr(u8)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Rates {
     /// None: there is one rate.
@@ -27,7 +27,7 @@ pub enum Rates {
     All = 2,
 }
 
-/// A character whose root is in each state with the same chance. Its values are its rates.
+/// A character. Its values are its rates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct CharacterModel {
@@ -35,6 +35,8 @@ pub struct CharacterModel {
     pub rates: Rates,
     /// The number of states, from 2 to [`MOST_STATES`](Self::MOST_STATES).
     pub states: u8,
+    /// Their chances at the root.
+    pub root: Root,
 }
 
 /// Observations of a character, arranged for pruning. With none, the likelihood is 1.
@@ -85,6 +87,12 @@ impl CharacterModel {
         }
     }
 
+    /// The rate of the jump between two different states, at these `values`.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn rate<L: Lanes>(self, values: &[L], from: usize, to: usize) -> L {
+        at(values, self.index(from, to))
+    }
+
     /// The elements that [`jumps`](Self::jumps) uses.
     pub fn room(self) -> usize {
         if self.rates == Rates::Equal { 0 } else { Jumps::<f32>::room(self.states.into()) }
@@ -101,12 +109,7 @@ impl CharacterModel {
         if self.rates == Rates::Equal {
             return Some(Jumps::equal(self.states.into(), at(values, 0)));
         }
-        Jumps::new(
-            self.states.into(),
-            inlined!(|from, to| at(values, self.index(from, to))),
-            longest,
-            storage,
-        )
+        Jumps::new(self.states.into(), inlined!(|from, to| self.rate(values, from, to)), longest, storage)
     }
 }
 
@@ -134,7 +137,8 @@ impl<'a, T: Real> CharacterLikelihood<'a, T> {
     ) -> Option<(L, Jumps<'s, L>, &'s mut [L])> {
         let states = usize::from(self.model.states);
         let (sides, rest) = scratch.split_at_mut_checked(2 * states)?;
-        let (slots, storage) = rest.split_at_mut_checked(self.slots * states)?;
+        let (slots, rest) = rest.split_at_mut_checked(self.slots * states)?;
+        let (for_root, storage) = rest.split_at_mut_checked(self.model.root_room())?;
         L::vectorize(inlined!(move || {
             let jumps = self.model.jumps(values, self.longest, storage)?;
             let (sets, scales, log_scales) = (self.data.sets, Product::new(), Sum::new());
@@ -142,8 +146,15 @@ impl<'a, T: Real> CharacterLikelihood<'a, T> {
                 Pruner { jumps, states, sets, sides, slots, in_logs: 0, turn: 0, scales, log_scales, kept };
             let top = self.data.plan.prune(&mut pruner)?;
             pruner.leave_logs(top);
-            let top = part_mut(pruner.sides, top.place, states);
-            let mean = total(top) / L::splat(T::from_count(states));
+            let (first, second) = pruner.sides.split_at_mut_checked(states)?;
+            let (top, chances) = if top.place == 0 { (first, second) } else { (second, first) };
+            let mean = if self.model.root_in_effect() == Root::Uniform {
+                total(top) / L::splat(T::from_count(states))
+            } else {
+                copy(chances, top);
+                self.model.root_chances(values, chances, for_root);
+                dot(chances, top)
+            };
             Some((pruner.log_scales.plus(mean.map(Real::ln) + pruner.scales.ln()), pruner.jumps, top))
         }))
     }
@@ -155,7 +166,7 @@ impl<T: Real> LaneDensity<T> for CharacterLikelihood<'_, T> {
     }
 
     fn scratch(&self) -> usize {
-        (2 + self.slots) * usize::from(self.model.states) + self.model.room()
+        (2 + self.slots) * usize::from(self.model.states) + self.model.root_room() + self.model.room()
     }
 
     #[cfg_attr(optimised, inline(always))]

@@ -30,7 +30,7 @@ impl<'a, T: Real> SeriesModel<'a, T> {
             TRAITS => reader
                 .one()
                 .map(|Pair::<TraitRecord, _>(model, has_errors)| Self::Traits(model.into(), has_errors)),
-            CHARACTER => reader.one::<CharacterRecord>().map(|model| Self::Character(model.into())),
+            CHARACTER => reader.one::<CharacterRecord>()?.model().map(Self::Character),
             tag if cfg!(feature = "guided") => GuidedModel::read(tag, reader).map(Self::Guided),
             _ => Err(Error::Unsupported),
         }

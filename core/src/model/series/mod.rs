@@ -7,7 +7,7 @@ mod format;
 mod guided;
 mod traits;
 
-use super::character::CharacterModel;
+use super::character::{CharacterModel, Root};
 use super::gaussian::TraitModel;
 use super::guided::GuidedModel;
 use crate::bffg::guided::ParametricProcess;
@@ -24,6 +24,7 @@ pub enum SeriesModel<'a, T> {
     /// and, if the flag is set, the squared standard error of each trait.
     Traits(TraitModel, bool),
     /// A reading goes on with a 1 for each state that it may be, and a 0 for the others.
+    /// [`Root::FitzJohn`] depends on later readings, and so has no filter.
     Character(CharacterModel),
     /// Its data are a pattern for one reading: a chain of the root, the last reading, this one with the most steps that
     /// it may take, and any noise node. A reading goes on with the time since the first and its number of steps; with the
@@ -61,7 +62,9 @@ impl<T: Real> SeriesModel<'_, T> {
             Self::Traits(model, _) if cfg!(feature = "traits") && traits::is_supported(&model) => {
                 Some(Filter::Traits(model))
             }
-            Self::Character(model) if cfg!(feature = "mk") && model.is_supported() => {
+            Self::Character(model)
+                if cfg!(feature = "mk") && model.is_supported() && model.root != Root::FitzJohn =>
+            {
                 Some(Filter::Character(model, arena.take(model.room())?))
             }
             Self::Guided(ref model) if cfg!(feature = "guided") && model.has_lanes::<T>() => {
@@ -123,11 +126,13 @@ impl<T: Real> Recursion<T> for SeriesRecursion<'_, T> {
     }
 
     fn start(&mut self, values: &[T], state: &mut [T]) {
-        match &self.filter {
+        match &mut self.filter {
             Filter::Traits(model) if cfg!(feature = "traits") => traits::start(model, values, state),
+            Filter::Character(model, scratch) if cfg!(feature = "mk") => {
+                model.root_chances(values, state, scratch)
+            }
             // The model's own root stands for a state that is not yet known.
-            Filter::Guided(..) if cfg!(feature = "guided") => state.fill(T::NAN),
-            _ => state.fill(T::one() / T::from_count(state.len())),
+            _ => state.fill(T::NAN),
         }
     }
 

@@ -59,9 +59,9 @@ impl CharacterProblem {
         let rates = match name {
             RatesName::Equal => Rates::Equal,
             RatesName::Symmetric => Rates::Symmetric,
-            RatesName::All => Rates::All,
+            _ => Rates::All,
         };
-        let model = CharacterModel { rates, states: states as u8 };
+        let model = CharacterModel { rates, states: states as u8, root: Default::default() };
         // The equal rate at which the tree would have as many jumps as the data need.
         let (beginning, has_beginning) = context.beginning.map(|values| character.beginning(values)).unzip();
         let sample = beginning.as_ref().unwrap_or(&character);
