@@ -118,7 +118,7 @@ impl Names {
         }
         let mut names: Vec<&str> = self.declarations.iter().map(|own| own.name).collect();
         let mut seen = std::collections::BTreeSet::new();
-        names.retain(|&name| seen.insert(name));
+        names.retain(|&name| !name.is_empty() && seen.insert(name));
         let guess = match (name, nearest(name, names.iter().copied()).first()) {
             ("noise", _) => "Leave out <<noise none>>. ".into(),
             ("beta", _) if names.contains(&"sigma2") => "Add <<predictors>>. ".into(),

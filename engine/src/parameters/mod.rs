@@ -5,6 +5,7 @@ mod estimation;
 mod lookup;
 mod nesting;
 mod part;
+mod pattern;
 mod priors;
 mod rates;
 mod space;
@@ -13,8 +14,9 @@ mod table;
 mod values;
 
 pub(crate) use lookup::Declared;
+pub(crate) use pattern::RatePattern;
 pub(crate) use priors::JUMP_PRIOR_MEAN;
-pub(crate) use rates::state_labels;
+pub(crate) use rates::{RATE, SWITCH, state_labels};
 pub(crate) use space::Space;
 pub(crate) use syntax::Requests;
 pub(crate) use table::{Asked, ParameterTable};

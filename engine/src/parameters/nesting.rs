@@ -7,7 +7,7 @@ use super::table::Setting;
 
 impl ParameterTable {
     /// The same table with one more restriction, in each way that gives a model of its own name:
-    /// Brownian motion, no noise, and symmetric or else equal rates.
+    /// Brownian motion, no noise, and the next simpler rates of a character.
     pub(crate) fn nested(&self) -> Vec<Self> {
         let brownian = self.restricted(|index| match self.quantity(index) {
             Quantity::Pull | Quantity::Decline => Some(Setting::Fixed(0.0)),
@@ -16,16 +16,14 @@ impl ParameterTable {
         });
         let exact = self
             .restricted(|index| (self.quantity(index) == Quantity::Variance).then_some(Setting::Fixed(0.0)));
-        let jumps = || self.names.labelled().filter(|(own, _)| own.quantity == Quantity::Jump);
-        let tie = |is_like: &dyn Fn(&[String], &[String]) -> bool| {
+        let rates = self.simpler.iter().find_map(|ties| {
+            let ties = || ties.iter().filter(|&&(own, _)| self.is_free(own));
             self.restricted(|index| {
-                let (_, labels) = jumps().find(|(own, _)| own.span.start == index)?;
-                let (first, _) =
-                    jumps().find(|(own, other)| self.is_free(own.span.start) && is_like(labels, other))?;
-                (first.span.start < index).then_some(Setting::Tied(first.span.start))
+                let (_, like) = ties().find(|&&(own, _)| own == index)?;
+                let &(first, _) = ties().find(|(_, other)| other == like)?;
+                (first < index).then_some(Setting::Tied(first))
             })
-        };
-        let rates = tie(&|one, other| one.iter().eq(other.iter().rev())).or_else(|| tie(&|_, _| true));
+        });
         [brownian, exact, rates].into_iter().flatten().collect()
     }
 

@@ -32,6 +32,7 @@ impl ParameterTable {
             matrix_priors: Default::default(),
             asked: Vec::new(),
             unused: Vec::new(),
+            simpler: Vec::new(),
         })
     }
 }

@@ -72,6 +72,8 @@ pub(crate) struct ParameterTable {
     pub(crate) asked: Vec<Asked>,
     /// Those that stand in the values but mean nothing, which results leave out.
     pub(super) unused: Vec<usize>,
+    /// For ever simpler models of a character: its rates in order, each with the jump whose rate it then has.
+    pub(super) simpler: Vec<Vec<(usize, [usize; 2])>>,
 }
 
 impl Element {
@@ -108,8 +110,14 @@ impl ParameterTable {
         let elements = all.into_iter().map(|(declared, cell)| open_element(declared, cell)).collect();
         let (declarations, labels) = declared.into_iter().map(|own| (own.declaration, own.labels)).unzip();
         let names = Names { declarations, labels, columns: columns.to_vec() };
-        let mut table =
-            Self { names, elements, matrix_priors: BTreeMap::new(), asked: Vec::new(), unused: Vec::new() };
+        let mut table = Self {
+            names,
+            elements,
+            matrix_priors: BTreeMap::new(),
+            asked: Vec::new(),
+            unused: Vec::new(),
+            simpler: Vec::new(),
+        };
         for request in &requests.0 {
             let distributed = table.names.distribute(request)?;
             for (place, (found, request)) in distributed.iter().enumerate() {
@@ -145,6 +153,12 @@ impl ParameterTable {
     /// Takes the element at `index` out of the model, which does not read it.
     pub(crate) fn leave_unused(&mut self, index: usize) {
         self.elements[index].setting = Setting::Fixed(self.elements[index].origin);
+        self.unused.push(index);
+    }
+
+    /// Ties the element at `index` to that at `source` as part of the model, so that results leave it out.
+    pub(crate) fn imply(&mut self, index: usize, source: usize) {
+        self.elements[index].setting = Setting::Tied(source);
         self.unused.push(index);
     }
 

@@ -39,3 +39,4 @@ pub use suggest::nearest;
 pub use table::{Table, Times};
 pub use tracks::{Track, TrackColumns, TrackFile};
 pub use tree::{Phylogeny, RootAt, TreeFile};
+pub(crate) use tree::{write_label, write_length};

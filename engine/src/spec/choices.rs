@@ -44,3 +44,16 @@ choices! {
     /// The precision of all arithmetic.
     Precision: F64, F32;
 }
+
+impl Rates {
+    /// Whether it is a model of two characters.
+    pub(crate) fn is_of_pair(self) -> bool {
+        matches!(self, Self::Independent | Self::Dependent)
+    }
+
+    /// Whether `narrow` is the same, or a special case of it.
+    pub(crate) fn nests(self, narrow: Self) -> bool {
+        use Rates::{All, Dependent, Equal, Independent, Symmetric};
+        self == narrow || matches!((self, narrow), (All, _) | (Symmetric, Equal) | (Dependent, Independent))
+    }
+}

@@ -4,6 +4,7 @@ mod drawing;
 mod folder;
 mod hashes;
 mod nexus;
+mod simmap;
 mod spreadsheet;
 
 use std::io::{self, Write};
@@ -13,6 +14,7 @@ pub(crate) use folder::{DRAFT, Folder};
 pub(crate) use hashes::{read_stored, sha256, sha256_of};
 pub(crate) use nexus::{Annotation, nexus_keys, nexus_texts, write_nexus};
 use serde::Serialize;
+pub(crate) use simmap::{simmap_states, write_simmap};
 pub(crate) use spreadsheet::{as_text, write_results, write_table};
 
 /// The version of the layout of results in JSON.

@@ -39,7 +39,7 @@ const AT_BOUNDS: &str = "sigma2=lognormal(0,0.7) alpha=gamma(1,2) theta=normal(0
 const NUTS: &str = "--sampler nuts --chains 2 --ess 200";
 const MIXED: &str = "gamma=lognormal(0,0.7) alpha=uniform(0.3,1.7) noise=gamma(2,10)";
 
-pub(crate) const CASES: [Case; 41] = [
+pub(crate) const CASES: [Case; 42] = [
     case("bm", "--model bm", RATE_AND_ROOT),
     case("bm, noise", "--noise isotropic", "sqrt(sigma2)=uniform(0.3,2) noise=gamma(2,4) root=normal(0,1)"),
     case("bm, two traits", "--columns x,y --fix root=0", PAIR),
@@ -73,6 +73,14 @@ pub(crate) const CASES: [Case; 41] = [
     },
     case("mk", "--model mk --states a,b,c", "q=gamma(2,5)"),
     case("mk, all rates", "--model mk --states a,b --rates all", "q[1,2]=gamma(2,4) q[2,1]=lognormal(-1,1)"),
+    Case {
+        source: "--tips 40",
+        ..case(
+            "mk, hidden rates",
+            "--model mk --states a,b --hidden-rates 2 --root-states stationary",
+            "q[1]=lognormal(-1,1) q[2]=lognormal(-1,1) switch[1,2]=gamma(2,6) switch[2,1]=gamma(2,6)",
+        )
+    },
     case("joint walk", "--model bm", RATE_AND_ROOT)
         .by("--walk joint --step sigma2=0.6 --step root=1.2 --chains 1 --draws 19 --thin 60"),
     case("single walk", "--model bm", RATE_AND_ROOT)

@@ -31,8 +31,8 @@ pub(crate) fn draw(priors: &str, stream: &mut Stream) -> Truth {
             None => (if family == "lkj" { format!("{name}[1,2]") } else { name.into() }, value),
         });
     }
-    // Populations are kept in order.
-    if truth[0].0 == "gamma[1]" && truth[0].1 > truth[1].1 {
+    // Populations and hidden classes are kept in order.
+    if ["gamma[1]", "q[1]"].contains(&&*truth[0].0) && truth[0].1 > truth[1].1 {
         (truth[0].1, truth[1].1) = (truth[1].1, truth[0].1);
     }
     truth

@@ -1,5 +1,9 @@
 //! Characters with a few states.
 
+mod maps;
+mod patterns;
+mod roots;
+
 use rootward_core::math::Real;
 use rootward_tests::{Desk, assert_near, desk, number};
 

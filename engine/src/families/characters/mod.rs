@@ -1,15 +1,19 @@
 //! A character with a few states, on a tree or a series, with its model.
 
 mod family;
+mod maps;
 mod nodes;
 mod observed;
+mod pair;
 mod sequential;
+mod specification;
 
 pub(crate) use family::Characters;
+pub(crate) use maps::Map;
 pub(crate) use nodes::likeliest;
 pub(crate) use observed::Character;
+use rootward_core::model::Model;
 use rootward_core::model::character::{CharacterData, CharacterModel, Rates};
-use rootward_core::model::{Declaration, Model, Quantity, Shape, Span};
 use rootward_core::tree::Plan;
 
 use crate::context::Context;
@@ -20,13 +24,14 @@ use crate::families::{
     Arranged, Arrangement, Computed, Layout, Problem, Sequential, Smoother, StateGraph, Surface,
 };
 use crate::lanes::Float;
-use crate::parameters::{Declared, ParameterTable, Requests, state_labels};
-use crate::spec::Rates as RatesName;
+use crate::parameters::{ParameterTable, RatePattern, Requests, state_labels};
+use crate::spec::RootStates;
 use crate::text::printable;
 
 #[derive(Debug)]
 pub(crate) struct CharacterProblem {
-    rates: RatesName,
+    pattern: RatePattern,
+    root: RootStates,
     pub(crate) model: CharacterModel,
     pub(crate) character: Character,
     pub(crate) parameters: ParameterTable,
@@ -55,32 +60,23 @@ impl<T: Float> Arrangement<T> for Pruned<T> {
 
 impl CharacterProblem {
     pub(crate) fn new(character: Character, context: &Context<'_>, requests: &Requests) -> Result<Self> {
-        let (name, states) = (context.rates[0], character.states.len());
-        let rates = match name {
-            RatesName::Equal => Rates::Equal,
-            RatesName::Symmetric => Rates::Symmetric,
-            _ => Rates::All,
-        };
-        let model = CharacterModel { rates, states: states as u8, root: Default::default() };
+        let (pattern, root) =
+            (specification::pattern(&character, context)?, context.root_states.unwrap_or_default());
+        let model = pattern.model(root.into());
         // The equal rate at which the tree would have as many jumps as the data need.
         let (beginning, has_beginning) = context.beginning.map(|values| character.beginning(values)).unzip();
         let sample = beginning.as_ref().unwrap_or(&character);
         let length = Some(sample.tree.total_length()).filter(|&length| length > 0.0).unwrap_or(1.0);
-        let size = sample.changes().max(1) as f64 / (length * (states - 1) as f64);
-        let (mut declared, labels) = (Vec::new(), state_labels(&character.states));
-        let pairs = (0..states).flat_map(|from| (0..states).map(move |to| (from, to)));
-        for (from, to) in pairs.filter(|(from, to)| from != to) {
-            if model.index(from, to) == declared.len() {
-                let span = Span { start: declared.len(), shape: Shape::Shared, columns: 1 };
-                let declaration = Declaration { name: "q", quantity: Quantity::Jump, span };
-                let ends = [from, to].map(|state| labels[state].clone());
-                let indices = if rates == Rates::Equal { Vec::new() } else { ends.into() };
-                declared.push(Declared::new(declaration, indices, |_| (0.0, size)));
-            }
-        }
-        let requests = requests.for_rates(&character.states, rates)?;
-        let parameters = ParameterTable::new(declared, std::slice::from_ref(&character.name), &requests)?;
-        Ok(Self { rates: name, model, character, parameters, has_beginning: has_beginning == Some(true) })
+        let size = sample.changes().max(1) as f64 / (length * pattern.exits());
+        let parameters = pattern.table(&character.states, size, requests)?;
+        specification::check_root(model, &parameters)?;
+        Ok(Self { pattern, root, model, character, parameters, has_beginning: has_beginning == Some(true) })
+    }
+
+    /// The core's states that a `node` may be in: its own, in every hidden class.
+    fn set(&self, node: usize) -> u64 {
+        let (own, states) = (self.character.sets[node], self.character.states.len());
+        (0..self.pattern.classes).fold(0, |set, class| set | own << (class * states))
     }
 }
 
@@ -90,8 +86,7 @@ impl<T: Float> Computed<T> for CharacterProblem {
         T::check_sizes("the tree", times.as_slice(), self.cells())?;
         let nodes: Vec<u32> = self.character.observed().map(|node| node as u32).collect();
         let planned = Planned::new(&self.character.tree, &nodes, 1)?.unwrap_or_default();
-        let sets =
-            planned.order.iter().map(|&index| self.character.sets[nodes[index as usize] as usize]).collect();
+        let sets = planned.order.iter().map(|&index| self.set(nodes[index as usize] as usize)).collect();
         Ok(Box::new(Pruned { model: self.model, planned, sets }))
     }
 
@@ -102,16 +97,21 @@ impl<T: Float> Computed<T> for CharacterProblem {
 
 impl Problem for CharacterProblem {
     fn name(&self) -> String {
-        format!("mk ({})", self.rates)
+        let RatePattern { rates, classes, .. } = self.pattern;
+        let classes = if classes > 1 { format!(", {classes} hidden rates") } else { String::new() };
+        let root =
+            if self.root == RootStates::Uniform { String::new() } else { format!(", {} root", self.root) };
+        format!("mk ({rates}{classes}{root})")
     }
 
     fn title(&self) -> String {
-        let Character { tree, is_series, name, states, .. } = &self.character;
+        let Character { tree, is_series, names, states, .. } = &self.character;
         let labelled = |(label, state): (String, &String)| {
             if label == *state { label } else { format!("{label} = {state}") }
         };
         let states: Vec<String> = state_labels(states).into_iter().zip(states).map(labelled).collect();
-        let (model, places, cells) = (self.name(), places(tree, *is_series), self.cells());
+        let (model, name, places, cells) =
+            (self.name(), names.join(" and "), places(tree, *is_series), self.cells());
         printable(&format!("{model} for {name} {places}, {cells} values; states {}", states.join(", ")))
     }
 
@@ -124,7 +124,7 @@ impl Problem for CharacterProblem {
     }
 
     fn columns(&self) -> &[String] {
-        std::slice::from_ref(&self.character.name)
+        &self.character.names
     }
 
     fn states(&self) -> &[String] {
@@ -140,7 +140,7 @@ impl Problem for CharacterProblem {
     }
 
     fn surface(&self) -> Surface {
-        let work = self.cells() * self.states().len();
+        let work = self.cells() * usize::from(self.model.states);
         Surface { work, scales_compete: true, multimodal: self.model.rates != Rates::Equal }
     }
 
@@ -148,7 +148,9 @@ impl Problem for CharacterProblem {
         let Character { tree, sets, states, is_series, start, .. } = &self.character;
         let observed =
             Vec::from_iter(sets.iter().flat_map(|set| states.iter().map(|_| set.count_ones() == 1)));
-        let work = observed.len() * if self.model.rates == Rates::Equal { 1 } else { states.len() };
+        let classes = self.pattern.classes;
+        let work = observed.len()
+            * if self.model.rates == Rates::Equal { 1 } else { states.len() * classes * classes };
         StateGraph {
             tree: tree.clone(),
             layout: Layout::of(*is_series, *start),

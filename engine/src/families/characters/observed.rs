@@ -1,10 +1,11 @@
-//! A tree and the states of one character on it.
+//! A tree and the states of one character on it, or the joint states of two.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rootward_core::model::character::CharacterModel;
 
+use super::pair::{given_states, is_pair};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::observed::{Placed, Roles, topology};
@@ -21,9 +22,11 @@ pub(crate) struct Character {
     pub(crate) is_series: bool,
     /// The time at the root.
     pub(crate) start: f64,
-    /// The name of its column.
-    pub(crate) name: String,
-    /// In byte order.
+    /// The name of its column, or those of two.
+    pub(crate) names: Vec<String>,
+    /// The states of each column, in byte order.
+    pub(super) alphabets: Vec<Vec<String>>,
+    /// Those of the one column, or all pairs.
     pub(crate) states: Vec<String>,
     /// For each node, a bit for every state that it may be.
     pub(crate) sets: Vec<u64>,
@@ -49,10 +52,19 @@ impl Character {
             return Err(Error::input(message, help));
         }
         let sets = vec![u64::MAX >> (64 - states.len()); tree.parents.len()];
-        Ok(Self { tree, is_series, start: 0.0, name, states: states.into_iter().collect(), sets })
+        let states = Vec::from_iter(states);
+        Ok(Self {
+            tree,
+            is_series,
+            start: 0.0,
+            names: vec![name],
+            alphabets: vec![states.clone()],
+            states,
+            sets,
+        })
     }
 
-    /// The columns that `context` name: one, unless `each` is modelled alone.
+    /// The columns that `context` name: one or a pair, unless `each` is modelled alone.
     pub(crate) fn roles(placed: &Placed, context: &Context<'_>) -> Result<Roles> {
         let (Placed { table, keys, .. }, each) = (placed, context.each);
         if context.se.len() + context.predictors.len() + context.log.len() > 0 {
@@ -63,16 +75,28 @@ impl Character {
         }
         let is_other = |column: &usize| !keys.contains(column) && !table.headers()[*column].is_empty();
         let others: Vec<usize> = (0..table.headers().len()).filter(is_other).collect();
+        let is_pair = is_pair(context)?;
         Ok(Roles::of_traits(match &context.columns[..] {
             [all] if each && all == "all" => others,
             names if each => table.columns(names)?,
-            names => vec![choose_column(placed, names, &others)?],
+            names => choose_columns(placed, names, &others, is_pair)?,
         }))
     }
 
+    pub(crate) fn read(setup @ Setup { roles, context, .. }: Setup<'_>) -> Result<Self> {
+        let columns = roles.traits.iter().zip(given_states(&context.states, roles.traits.len())?);
+        Self::joint(
+            columns.map(|(&column, given)| Self::read_column(setup, column, given)).collect::<Result<_>>()?,
+        )
+    }
+
     /// The states are those `given`, which may include one such as NA, or else those that the cells show.
-    pub(crate) fn read(Setup { dataset, roles, context, .. }: Setup<'_>) -> Result<Self> {
-        let (column, is_series, given) = (roles.traits[0], context.is_series(), &context.states[..]);
+    fn read_column(
+        Setup { dataset, context, .. }: Setup<'_>,
+        column: usize,
+        given: &[String],
+    ) -> Result<Self> {
+        let is_series = context.is_series();
         let placed @ Placed { tree, table, start, .. } = dataset.placed();
         let (nodes, rows) = placed.in_order(context);
         let cells = || nodes.iter().zip(&rows).filter(|(_, row)| has_state(table, **row, column, given));
@@ -83,7 +107,7 @@ impl Character {
         let mut character = Self::nothing(tree.clone(), is_series, table.headers()[column].clone(), &states)?;
         character.start = *start;
         for (&node, &row) in cells() {
-            character.sets[node as usize] &= character.set(table, row, column)?;
+            character.sets[node as usize] &= set(&character.states, table, row, column)?;
             if character.sets[node as usize] == 0 {
                 let message =
                     format!("an earlier row gives {} another state", quote(&tree.names[node as usize]));
@@ -110,9 +134,9 @@ impl Character {
             lengths: lengths[..count].into(),
             names: names[..count].into(),
         };
-        let (name, states) = (self.name.clone(), self.states.clone());
+        let (names, alphabets, states) = (self.names.clone(), self.alphabets.clone(), self.states.clone());
         (
-            Self { tree: tree.into(), sets: self.sets[..count].into(), name, states, ..*self },
+            Self { tree: tree.into(), sets: self.sets[..count].into(), names, alphabets, states, ..*self },
             last.is_some() || count == MOST_BEGINNING,
         )
     }
@@ -126,26 +150,6 @@ impl Character {
         };
         topology(&self.tree).up(&mut self.sets.clone(), join).expect("one a node");
         changes
-    }
-
-    /// The states that a cell may be.
-    pub(super) fn set(&self, table: &Table, row: usize, column: usize) -> Result<u64> {
-        let bit = |name: &str| {
-            self.states.binary_search_by(|state| state.as_str().cmp(name)).ok().map(|state| 1_u64 << state)
-        };
-        let unknown = |part: &str| {
-            let near = nearest(part, self.states.iter().map(String::as_str));
-            let guess = near.first().map_or(String::new(), |near| format!("Did you mean {}? ", quote(near)));
-            let states = quote_all(self.states.iter().map(String::as_str));
-            let message = format!("{} is not among the states {states}", quote(part));
-            table.error_at(row, column, message, guess + "If it is one, name all of them with <<states>>.")
-        };
-        let text = table.text(row, column);
-        if let Some(set) = bit(text) {
-            return Ok(set);
-        }
-        let parts = parts(text, |name| bit(name).is_some());
-        parts.into_iter().try_fold(0, |set, part| Ok(set | bit(part).ok_or_else(|| unknown(part))?))
     }
 
     /// Refuses different states with no distance between them.
@@ -167,6 +171,26 @@ impl Character {
             "Lengthen an edge between them, as <<min_length>> does, or leave one of them out.",
         ))
     }
+}
+
+/// Those of the `states` that a cell may be.
+pub(super) fn set(states: &[String], table: &Table, row: usize, column: usize) -> Result<u64> {
+    let bit = |name: &str| {
+        states.binary_search_by(|state| state.as_str().cmp(name)).ok().map(|state| 1_u64 << state)
+    };
+    let unknown = |part: &str| {
+        let near = nearest(part, states.iter().map(String::as_str));
+        let guess = near.first().map_or(String::new(), |near| format!("Did you mean {}? ", quote(near)));
+        let states = quote_all(states.iter().map(String::as_str));
+        let message = format!("{} is not among the states {states}", quote(part));
+        table.error_at(row, column, message, guess + "If it is one, name all of them with <<states>>.")
+    };
+    let text = table.text(row, column);
+    if let Some(set) = bit(text) {
+        return Ok(set);
+    }
+    let parts = parts(text, |name| bit(name).is_some());
+    parts.into_iter().try_fold(0, |set, part| Ok(set | bit(part).ok_or_else(|| unknown(part))?))
 }
 
 /// Whether a cell says something. The states that are `given` may include one such as NA.
@@ -211,8 +235,9 @@ fn parts(text: &str, is_state: impl Fn(&str) -> bool) -> Vec<&str> {
     }
 }
 
-/// The one that is named; or else the only one of the `others`, or the only one of words.
-fn choose_column(placed: &Placed, names: &[String], others: &[usize]) -> Result<usize> {
+/// The one or the pair that is named; or else the only such of the `others`, or of those with words.
+fn choose_columns(placed: &Placed, names: &[String], others: &[usize], is_pair: bool) -> Result<Vec<usize>> {
+    let count = 1 + usize::from(is_pair);
     let Placed { tree, table, nodes, .. } = placed;
     // A second column of names has words too.
     let holds_categories = |&column: &usize| {
@@ -221,17 +246,18 @@ fn choose_column(placed: &Placed, names: &[String], others: &[usize]) -> Result<
         };
         !table.is_numeric(column) && !nodes.iter().enumerate().any(repeats_name)
     };
-    let chosen = match (names, others) {
-        ([], [_]) => others.to_vec(),
-        ([], _) => others.iter().copied().filter(holds_categories).collect(),
+    let chosen = match names {
+        [] if others.len() == count => others.to_vec(),
+        [] => others.iter().copied().filter(holds_categories).collect(),
         _ => table.columns(names)?,
     };
-    if let [only] = chosen[..] {
-        return Ok(only);
+    if chosen.len() == count && !chosen[1..].contains(&chosen[0]) {
+        return Ok(chosen);
     }
     let shown = quote_all(others.iter().take(20).map(|&column| table.headers()[column].as_str()));
-    Err(table.header_error(
-        format_args!("mk takes one column, and there are {shown}"),
-        "Choose one with <<columns>>.",
-    ))
+    let (takes, help) = match is_pair {
+        true => ("these rates take two columns", "Choose two different ones with <<columns>>."),
+        false => ("mk takes one column", "Choose one with <<columns>>; or two, with <<rates dependent>>."),
+    };
+    Err(table.header_error(format_args!("{takes}, and there are {shown}"), help))
 }

@@ -10,6 +10,7 @@ use super::parts::{Maker, Parts};
 use super::predicted::predict;
 use super::thinning::spaced;
 use crate::error::{Error, Result};
+use crate::families::characters::Map;
 use crate::families::gaussian::TraitProblem;
 use crate::families::guiding::{Arranged, Grid, Paths};
 use crate::families::tracks::TrackProblem;
@@ -59,6 +60,8 @@ pub(crate) struct HiddenStates {
     pub(crate) support: Vec<f64>,
     /// The joint draws that were asked for, likewise.
     pub(crate) draws: Vec<Cells>,
+    /// The stochastic maps that were asked for.
+    pub(crate) maps: Vec<Map>,
     /// The node that each step leads toward, in order, and the time at its end.
     pub(crate) steps: Vec<(usize, f64)>,
     /// Draws of the state at each node and then after each step. The first are those of `draws`; if
@@ -85,6 +88,7 @@ impl HiddenStates {
             steps,
             paths,
             predicted: Vec::new(),
+            maps: Vec::new(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod hidden;
 mod inference;
+mod maps;
 mod mixture;
 mod one_tree;
 mod parts;

@@ -2,6 +2,7 @@
 
 use super::hidden::{StateEstimator, Unsummarised, Wanted};
 use super::inference::Inference;
+use super::maps::{self, with_maps};
 use crate::context::{Context, Device};
 use crate::error::Result;
 use crate::families::{Precision, Problem};
@@ -18,7 +19,9 @@ pub(super) fn on_one_tree<'p, T: Precision>(
     let estimator = StateEstimator::new(problem, wanted, trees, context.seed)?;
     let mut posterior = match &estimator {
         Some(estimator) if wanted.states && !problem.parameters().has_free() && !problem.is_latent() => {
-            return Ok((None, Some(estimator.by_smoothing(problem.parameters().points::<T>(None, "")?)?)));
+            let values = problem.parameters().points::<T>(None, "")?;
+            let maps = maps::at_points(problem, &values, trees, context)?;
+            return Ok((None, Some(with_maps(estimator.by_smoothing(values)?, maps))));
         }
         _ if wanted.states => Posterior::<T>::of_states(problem, context)?,
         _ => Posterior::new(problem, context)?,
@@ -36,5 +39,7 @@ pub(super) fn on_one_tree<'p, T: Precision>(
         board.take(T::any_job(posterior.job(sampled.draws)?), Some(sampled.digest))
     })?;
     let inference = Inference::new(&posterior, &sampled, wanted.prior_only)?;
-    Ok((Some(inference), estimator.map(|estimator| estimator.find(&posterior, sampled, keep)).transpose()?))
+    let maps = maps::at_points(problem, &maps::points(&posterior, &sampled, context)?, trees, context)?;
+    let found = estimator.map(|estimator| estimator.find(&posterior, sampled, keep)).transpose()?;
+    Ok((Some(inference), found.map(|found| with_maps(found, maps))))
 }

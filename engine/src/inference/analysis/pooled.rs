@@ -5,10 +5,12 @@ use rootward_core::job::Digest;
 
 use super::hidden::{HiddenStates, Wanted};
 use super::inference::{Inference, Trace};
+use super::maps::share;
 use super::one_tree::on_one_tree;
 use super::parts::{Part, Parts};
 use super::thinning::spaced;
 use crate::error::{Error, Result};
+use crate::families::characters::Map;
 use crate::families::observed::Roles;
 use crate::families::{Precision, Problem};
 use crate::inference::forest::Forest;
@@ -34,19 +36,24 @@ pub(super) fn run<T: Precision>(
     let (trees, context) = (forest.trees.len(), study.context);
     let progress = context.meter(trees);
     context.time_limit.divide(trees, rayon::current_num_threads());
-    let of_tree = |index: usize| -> Result<(Option<Inference>, Vec<Part>)> {
+    let of_tree = |index: usize| -> Result<(Option<Inference>, Vec<Part>, Vec<Map>)> {
         let problem = study.problem_on(forest.tree(index)?, roles, reference)?;
-        let context = context.with(|spec| spec.seed = spec.seed.wrapping_add((index as u64) << 32));
-        let (inference, found) = on_one_tree::<T>(&*problem, &context, wanted, trees, &mut None)?;
+        let context = context.with(|spec| {
+            spec.seed = spec.seed.wrapping_add((index as u64) << 32);
+            spec.maps = share(spec.maps, index - forest.trees.start, trees);
+        });
+        let (inference, mut found) = on_one_tree::<T>(&*problem, &context, wanted, trees, &mut None)?;
+        let maps = found.as_mut().map_or(Vec::new(), |(own, _)| std::mem::take(&mut own.maps));
         let parts = found.zip(pooled.as_ref()).map_or(Ok(Vec::new()), |((own, parts), pooled)| {
             on_reference(forest, index, [&own, pooled], parts)
         })?;
         progress.advance(1, None)?;
-        Ok((inference.map(|inference| thinned(inference, trees)), parts))
+        Ok((inference.map(|inference| thinned(inference, trees)), parts, maps))
     };
     let located = |index: usize| of_tree(index).map_err(|failure| on_tree(failure, index));
     let all = forest.trees.clone().into_par_iter().map(located);
-    let (inferences, mut parts): (Vec<_>, Vec<_>) = all.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+    let (inferences, mut parts, maps): (Vec<_>, Vec<_>, Vec<_>) =
+        all.collect::<Result<Vec<_>>>()?.into_iter().collect();
     // Guided chains of different lengths give different numbers.
     let fewest = parts.iter().map(Vec::len).min().unwrap_or(0);
     let equal = parts
@@ -56,6 +63,7 @@ pub(super) fn run<T: Precision>(
     let hidden = pooled.filter(|_| fewest > 0).map(|pooled| HiddenStates {
         averaged_draws: parts.len(),
         support: forest.support.clone(),
+        maps: maps.into_iter().flatten().collect(),
         ..pooled
     });
     let inferences: Option<Vec<_>> = inferences.into_iter().collect();

@@ -1,6 +1,7 @@
 //! `states`: the hidden state of every node.
 
 mod imputed;
+mod maps;
 mod probabilities;
 mod values;
 
@@ -23,8 +24,17 @@ use crate::read::Phylogeny;
 use crate::text::{Named, write_list};
 use crate::write::{Annotation, Folder, write_nexus, write_results};
 
-pub(crate) const FILES: [&str; 6] =
-    ["states.csv", "joint_draws.csv", "paths.csv", "states.nexus", "imputed.csv", "imputed_draws.csv"];
+pub(crate) const FILES: [&str; 9] = [
+    "states.csv",
+    "joint_draws.csv",
+    "paths.csv",
+    "states.nexus",
+    "imputed.csv",
+    "imputed_draws.csv",
+    "maps.csv",
+    "maps.simmap",
+    "map_paths.csv",
+];
 
 #[derive(Serialize)]
 struct Report<'a, N> {
@@ -46,6 +56,8 @@ struct Report<'a, N> {
     steps: Option<Grid>,
     #[serde(flatten)]
     findings: Option<Findings>,
+    #[serde(flatten)]
+    maps: Option<maps::Totals<'a>>,
     #[serde(flatten)]
     nodes: N,
 }
@@ -159,6 +171,7 @@ impl States {
     }
 
     pub(crate) fn store(&self, folder: &Folder) -> Result<()> {
+        maps::store(folder, self.analysis.problem.states(), self.hidden())?;
         on_nodes!(self, nodes => store(folder, &nodes, self.analysis.problem.columns(), self.hidden()))
     }
 
@@ -176,6 +189,7 @@ impl States {
             cautions: posterior.map_or(Vec::new(), |own| own.inference().cautions(true)),
             steps: posterior.and_then(|own| own.steps),
             findings: self.findings.clone(),
+            maps: maps::Totals::of(self.analysis.problem.states(), self.hidden()),
             nodes,
         }
     }
@@ -236,6 +250,7 @@ impl<N: Nodes> fmt::Display for Report<'_, N> {
             writeln!(f, "Averaged over {} draws of {what}{verdict}.", self.averaged_draws)?;
         }
         self.findings.as_ref().map_or(Ok(()), |findings| write!(f, "{findings}"))?;
+        self.maps.as_ref().map_or(Ok(()), |maps| write!(f, "{maps}"))?;
         write_list(f, "Caution", &self.cautions)?;
         write_list(f, "Steps", self.steps.map(|grid| grid.to_string()))?;
         write_list(f, "Priors", self.priors)?;

@@ -40,7 +40,7 @@ struct Node<'a> {
 impl<'a> Probabilities<'a> {
     pub(super) fn new(columns: &[String], states: &'a [String], hidden: &'a HiddenStates) -> Self {
         Self {
-            key: crate::write::nexus_keys(columns, &[]).concat(),
+            key: crate::write::nexus_keys(columns, &[]).join("_"),
             texts: crate::write::nexus_texts(states),
             states,
             hidden,

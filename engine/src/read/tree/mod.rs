@@ -19,6 +19,7 @@ use extent::Start;
 pub(super) use matrix::{Characters, is_nexus, read_characters};
 use nexus::Translation;
 pub use phylogeny::Phylogeny;
+pub(crate) use phylogeny::{write_label, write_length};
 pub use rooting::RootAt;
 
 /// A file of one or more trees.

@@ -74,7 +74,17 @@ impl Phylogeny {
     pub(crate) fn write_newick<W: Write>(
         &self,
         out: &mut W,
+        label: impl FnMut(&mut W, usize) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.write_edges(out, label, |out, node| write_length(out, self.lengths[node]))
+    }
+
+    /// The same, with whatever `edge` writes after the colon of each node but the root.
+    pub(crate) fn write_edges<W: Write>(
+        &self,
+        out: &mut W,
         mut label: impl FnMut(&mut W, usize) -> io::Result<()>,
+        mut edge: impl FnMut(&mut W, usize) -> io::Result<()>,
     ) -> io::Result<()> {
         // The root is no one's child or sibling, so 0 stands for none.
         let nodes = self.parents.len();
@@ -95,7 +105,8 @@ impl Phylogeny {
             if node == 0 {
                 break;
             }
-            write_length(out, self.lengths[node])?;
+            out.write_all(b":")?;
+            edge(out, node)?;
             let (mark, next) = match next_sibling[node] {
                 0 => (b")", self.parents[node] as usize),
                 sibling => (b",", sibling),
@@ -107,7 +118,7 @@ impl Phylogeny {
     }
 }
 
-fn write_label(out: &mut impl Write, label: &str) -> io::Result<()> {
+pub(crate) fn write_label(out: &mut impl Write, label: &str) -> io::Result<()> {
     let is_special =
         |c: char| c.is_whitespace() || matches!(c, '(' | ')' | '[' | ']' | ',' | ':' | ';' | '\'' | '"');
     match label.contains(is_special) {
@@ -116,7 +127,7 @@ fn write_label(out: &mut impl Write, label: &str) -> io::Result<()> {
     }
 }
 
-fn write_length(out: &mut impl Write, length: f64) -> io::Result<()> {
+pub(crate) fn write_length(out: &mut impl Write, length: f64) -> io::Result<()> {
     let is_plain = length == 0.0 || (1e-5..1e16).contains(&length);
-    if is_plain { write!(out, ":{length}") } else { write!(out, ":{length:e}") }
+    if is_plain { write!(out, "{length}") } else { write!(out, "{length:e}") }
 }
