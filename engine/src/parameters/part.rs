@@ -33,6 +33,7 @@ impl ParameterTable {
             asked: Vec::new(),
             unused: Vec::new(),
             simpler: Vec::new(),
+            relabelling: Default::default(),
         })
     }
 }

@@ -6,7 +6,6 @@ use rootward_core::model::character::{self, CharacterModel, Root};
 use rootward_core::model::{Declaration, Quantity, Shape, Span};
 
 use super::rates::{RATE, SWITCH, state_labels};
-use super::table::Setting;
 use super::{Declared, ParameterTable, Requests};
 use crate::error::Result;
 use crate::spec::Rates;
@@ -113,17 +112,8 @@ impl RatePattern {
                 Some(Rate::Switch(ends)) => index_of(Rate::Switch(ends.map(other))),
                 None => index,
             };
-            // Classes that nothing tells apart could trade their names, so they are kept in order.
-            let is_first_free = |&&(rate, index): &&(Rate, usize)| {
-                matches!(rate, Rate::Jump(own, _) if own == class)
-                    && table.is_free(index)
-                    && table.is_free(swapped(index))
-            };
-            if let Some(&(_, index)) =
-                shown.iter().find(is_first_free).filter(|_| table.is_symmetric(swapped))
-            {
-                table.keep_above(index, swapped(index));
-            }
+            let own = shown.iter().filter(|(rate, _)| matches!(rate, Rate::Jump(own, _) if *own == class));
+            table.order_classes(swapped, own.map(|&(_, index)| index));
         }
         Ok(table)
     }
@@ -152,21 +142,5 @@ impl RatePattern {
             }
             Rate::Switch(classes) => (SWITCH, classes.map(number).into()),
         }
-    }
-}
-
-impl ParameterTable {
-    /// Whether all that is settled stays so when each element trades places with the one that it is `swapped` for.
-    fn is_symmetric(&self, swapped: impl Fn(usize) -> usize) -> bool {
-        (0..self.count()).all(|index| {
-            let [own, other] = [index, swapped(index)].map(|index| self.source(index));
-            let is_alike = match [own, other].map(|index| &self.elements[index].setting) {
-                [Setting::Open, Setting::Open] => true,
-                [Setting::Prior(own), Setting::Prior(other)] => own.describe("") == other.describe(""),
-                [Setting::Fixed(own), Setting::Fixed(other)] => own == other,
-                _ => false,
-            };
-            is_alike && self.source(swapped(own)) == other
-        })
     }
 }

@@ -5,6 +5,7 @@ use rootward_core::math::Real;
 use rootward_core::model::{Declaration, Quantity, Shape};
 
 use super::priors::{MatrixPrior, NamedPrior};
+use super::relabelling::Relabelling;
 use super::syntax::{Assignment, Requests, Value};
 use super::table::{Element, ParameterTable, Setting};
 use crate::error::{Error, Result};
@@ -31,6 +32,8 @@ pub(crate) struct Space<T: Real> {
     pub(crate) priors: Vec<String>,
     /// A parameter whose prior is improper.
     pub(crate) improper: Option<String>,
+    /// Of draws.
+    pub(crate) relabelling: Relabelling,
 }
 
 #[derive(Clone, Debug)]

@@ -8,6 +8,7 @@ use rootward_core::model::{Declaration, Quantity, Shape, Span};
 
 use super::lookup::{Cell, Declared, Found, Names, cells};
 use super::priors::{MatrixPrior, NamedPrior};
+use super::relabelling::Relabelling;
 use super::syntax::{Assignment, MATRIX_FAMILIES, Reference, Request, Requests, WrittenPrior};
 use crate::error::{Error, Result};
 
@@ -74,6 +75,8 @@ pub(crate) struct ParameterTable {
     pub(super) unused: Vec<usize>,
     /// For ever simpler models of a character: its rates in order, each with the jump whose rate it then has.
     pub(super) simpler: Vec<Vec<(usize, [usize; 2])>>,
+    /// Of the core's values.
+    pub(super) relabelling: Box<Relabelling>,
 }
 
 impl Element {
@@ -117,6 +120,7 @@ impl ParameterTable {
             asked: Vec::new(),
             unused: Vec::new(),
             simpler: Vec::new(),
+            relabelling: Box::default(),
         };
         for request in &requests.0 {
             let distributed = table.names.distribute(request)?;

@@ -19,7 +19,10 @@ pub(crate) fn write_simmap<W: Write>(
     edges: &[Vec<(usize, f64)>],
     states: &[String],
 ) -> io::Result<()> {
-    let label = |out: &mut W, node: usize| write_label(out, &tree.names[node]);
+    // On the label of an inner node, phytools would never return.
+    let is_tip = tree.is_tip();
+    let label =
+        |out: &mut W, node: usize| write_label(out, if is_tip[node] { &tree.names[node] } else { "" });
     tree.write_edges(out, label, |out, node| {
         // They are listed from the tip's end.
         for (place, &(state, length)) in edges[node].iter().rev().enumerate() {

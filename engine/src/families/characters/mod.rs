@@ -21,11 +21,11 @@ use crate::error::Result;
 use crate::families::gaussian::Planned;
 use crate::families::observed::places;
 use crate::families::{
-    Arranged, Arrangement, Computed, Layout, Problem, Sequential, Smoother, StateGraph, Surface,
+    Arranged, Arrangement, Computed, Layout, NullModel, Problem, Sequential, Smoother, StateGraph, Surface,
 };
 use crate::lanes::Float;
 use crate::parameters::{ParameterTable, RatePattern, Requests, state_labels};
-use crate::spec::RootStates;
+use crate::spec::{self, RootStates};
 use crate::text::printable;
 
 #[derive(Debug)]
@@ -35,6 +35,8 @@ pub(crate) struct CharacterProblem {
     pub(crate) model: CharacterModel,
     pub(crate) character: Character,
     pub(crate) parameters: ParameterTable,
+    /// Which its null model follows too.
+    requests: Requests,
     /// As in [`Sequential`].
     has_beginning: bool,
 }
@@ -70,7 +72,15 @@ impl CharacterProblem {
         let size = sample.changes().max(1) as f64 / (length * pattern.exits());
         let parameters = pattern.table(&character.states, size, requests)?;
         specification::check_root(model, &parameters)?;
-        Ok(Self { pattern, root, model, character, parameters, has_beginning: has_beginning == Some(true) })
+        Ok(Self {
+            pattern,
+            root,
+            model,
+            character,
+            parameters,
+            requests: requests.clone(),
+            has_beginning: has_beginning == Some(true),
+        })
     }
 
     /// The core's states that a `node` may be in: its own, in every hidden class.
@@ -137,6 +147,19 @@ impl Problem for CharacterProblem {
 
     fn sequential(&self) -> Option<&dyn Sequential> {
         Some(self)
+    }
+
+    /// Pagel's test. There is none if what is fixed rules independence out.
+    fn null_models(&self, context: &Context<'_>) -> Result<Vec<NullModel>> {
+        if self.pattern.rates != spec::Rates::Dependent {
+            return Ok(Vec::new());
+        }
+        let apart = context.with(|spec| spec.rates = vec![spec::Rates::Independent]);
+        let Ok(null) = Self::new(self.character.clone(), &apart, &self.requests) else {
+            context.note("There is no test of independence, which the rates that are given rule out.");
+            return Ok(Vec::new());
+        };
+        Ok(vec![NullModel { name: null.pattern.rates.to_string(), problem: Box::new(null), on_bound: false }])
     }
 
     fn surface(&self) -> Surface {

@@ -107,7 +107,15 @@ impl<T: Precision> Posterior<'_, T> {
             let mut stream = Stream::new(job.settings.seed, chain as u32, Purpose::Simulation);
             let proposed: Vec<f64> = visited.iter().flat_map(|_| normal.draw(&mut stream, 1.0)).collect();
             let points = Vec::from_iter(proposed.iter().map(|&x| T::from_f64(x)));
-            let densities = likelihood.log_posteriors(job.parameters, &points)?;
+            let mut densities = likelihood.log_posteriors(job.parameters, &points)?;
+            // Relabelled draws are of the part of the space where the classes are in order.
+            if !self.space.relabelling.is_empty() {
+                for (point, density) in proposed.chunks(size).zip(&mut densities) {
+                    if !self.problem.parameters().is_in_order(&self.values_of(point)?) {
+                        *density = -T::INFINITY;
+                    }
+                }
+            }
             let ratio = |(point, density): (&[f64], T)| density.to_f64() - normal.log_density(point, 1.0);
             Ok(proposed.chunks(size).zip(densities).map(ratio).collect())
         };

@@ -102,7 +102,7 @@ impl<'p, T: Precision> Posterior<'p, T> {
         deadline: Option<Instant>,
         context: &'p Context<'p>,
     ) -> Result<Self> {
-        let mut space = problem.parameters().space::<T>()?;
+        let mut space = problem.parameters().sampling_space::<T>()?;
         let free = space.free.len();
         let goal = Goal::new(context, free)?;
         // A walk keeps the plain coordinates, on which its steps are given.
@@ -152,7 +152,7 @@ impl<'p, T: Precision> Posterior<'p, T> {
         self.arranged.forget_data();
         (self.has_data, self.starts) = (false, None);
         // What suits the posterior, in its starts, its coordinates and its kernel, does not suit the prior.
-        self.space = self.problem.parameters().space()?;
+        self.space = self.problem.parameters().sampling_space()?;
         if self.context.walk.is_none() {
             straightening::straighten(&mut self.space, self.problem, None);
             self.move_by(kernel::first(self.context, &self.arranged.model(), self.space.free.len())?);

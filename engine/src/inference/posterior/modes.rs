@@ -61,16 +61,20 @@ impl<T: Precision> Posterior<'_, T> {
             let mut run = Run::new(&job, u32::MAX - number, evaluator, &mut Arena::new(&mut storage)).ok()?;
             for _ in 0..CLIMB.0 {
                 run.step(evaluator);
-                if run.best().zip(&ranges).all(|(value, [low, high])| *low <= value && value <= *high) {
+                let mut best = Vec::from_iter(run.best());
+                self.space.relabelling.apply(&mut best, &mut []);
+                if best.into_iter().zip(&ranges).all(|(value, [low, high])| *low <= value && value <= *high) {
                     return None;
                 }
             }
             let (mut draws, mut points) = (Vec::new(), Vec::new());
             while run.chain().best().1.to_f64() > least - CLIMB.1 && run.chain().draws() < DRAWS {
                 if let Some(draw) = run.step(evaluator) {
+                    let ends = (draws.len(), points.len());
                     draws.extend_from_slice(draw);
                     let (point, log_density) = run.chain().state();
                     points.extend(widen(point).into_iter().chain([log_density.to_f64()]));
+                    self.space.relabelling.apply(&mut draws[ends.0..], &mut points[ends.1..]);
                 }
             }
             let own = self::ranges(draws.chunks(size), size);

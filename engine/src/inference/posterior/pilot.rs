@@ -187,7 +187,7 @@ impl<T: Precision> Posterior<'_, T> {
     }
 
     /// The core's values at a `point` on the sampling scale.
-    fn values_of(&self, point: &[f64]) -> Result<Vec<T>> {
+    pub(super) fn values_of(&self, point: &[f64]) -> Result<Vec<T>> {
         let parameters = self.space.parameters()?;
         let [mut values, mut scratch] =
             [parameters.elements().len(), parameters.scratch()].map(|length| vec![T::zero(); length]);

@@ -9,6 +9,7 @@ use super::snapshots::{Snapshot, Snapshots};
 use crate::context::{Checkpoints, Meter, Throttle};
 use crate::error::Result;
 use crate::families::Precision;
+use crate::parameters::Relabelling;
 
 /// Steps between two looks at the clock, but for the long ones of NUTS.
 const TICK: u64 = 64;
@@ -21,6 +22,7 @@ pub(super) struct Recorded<'a, T: Precision> {
     /// Each of the first draws on the sampling scale, and then its log density.
     pub(super) points: Vec<f64>,
     most_points: u32,
+    relabelling: &'a Relabelling,
     /// That of each draw, if they are kept.
     pub(super) log_likelihoods: Option<Vec<f64>>,
     pub(super) snapshots: [Snapshots<T>; 2],
@@ -40,6 +42,7 @@ impl<'a, T: Precision> Recorded<'a, T> {
         run: Run<'a, T>,
         likelihood: &mut dyn Target<T>,
         keep: Keep,
+        relabelling: &'a Relabelling,
         checkpoint: Option<Checkpoints>,
     ) -> Self {
         let snapshots =
@@ -50,6 +53,7 @@ impl<'a, T: Precision> Recorded<'a, T> {
             draws: Vec::new(),
             points: Vec::new(),
             most_points,
+            relabelling,
             log_likelihoods: keep.log_likelihoods.then(Vec::new),
             snapshots,
             checkpoint: None,
@@ -66,6 +70,13 @@ impl<'a, T: Precision> Recorded<'a, T> {
 
     pub(super) fn place(&self) -> Place {
         self.run.chain().warm_up().map_or(Place::Draws(self.length()), |warm_up| Place::WarmUp(warm_up.step))
+    }
+
+    /// The draw of highest density that it has seen.
+    pub(super) fn best(&mut self) -> Vec<T> {
+        let mut best = Vec::from_iter(self.run.best());
+        self.relabelling.apply(&mut best, &mut []);
+        best
     }
 
     /// It then saves nothing more, since a resumed run would have the time for all of warm-up.
@@ -108,11 +119,13 @@ impl<'a, T: Precision> Recorded<'a, T> {
 
     fn step(&mut self, likelihood: &mut dyn Target<T>) {
         let Some(draw) = self.run.step(likelihood) else { return };
+        let (draws, points) = (self.draws.len(), self.points.len());
         self.draws.extend_from_slice(draw);
         if self.length() <= self.most_points {
             let (point, log_density) = self.run.chain().state();
             self.points.extend(point.iter().chain([&log_density]).map(|number| number.to_f64()));
         }
+        self.relabelling.apply(&mut self.draws[draws..], &mut self.points[points..]);
         self.log_likelihoods.iter_mut().for_each(|all| all.push(self.run.log_likelihood().to_f64()));
         let number = self.length();
         for snapshots in self.snapshots.iter_mut().filter(|snapshots| snapshots.is_due(number)) {

@@ -112,7 +112,7 @@ impl<T: Precision> Sampling<'_, T> {
             let run = Run::new(job, chain, own, &mut Arena::new(storage))?;
             let checkpoint =
                 context.checkpoints.as_ref().map(|all| all.of(format!("{name} {chain}").as_bytes()));
-            Ok(Recorded::new(run, own, self.keep, checkpoint))
+            Ok(Recorded::new(run, own, self.keep, &self.space.relabelling, checkpoint))
         })?;
         let (timer, progress) = (context.time_limit.timer(name, self.deadline), context.meter(0));
         self.converge(Running { chains, evaluators, burn_in: job.settings.burn_in, timer, progress })
@@ -221,7 +221,7 @@ impl<T: Precision> Sampled<T> {
         chains.iter().for_each(|chain| digest.add_chain(chain.run.digest()));
         let height = |chain: &Recorded<'_, T>| chain.run.chain().best().1.to_f64();
         let highest = chains.iter_mut().max_by(|one, other| height(one).total_cmp(&height(other)));
-        let best = highest.expect("there is a chain").run.best().collect();
+        let best = highest.expect("there is a chain").best();
         Self {
             best,
             snapshots: [0, 1].map(|kind| {

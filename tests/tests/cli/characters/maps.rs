@@ -38,7 +38,7 @@ fn maps_follow_the_posterior_of_the_rates() {
 #[test]
 fn the_files_agree_with_each_other_with_the_data_and_on_any_threads() {
     let desk = desk!();
-    desk.write("tree.nwk", "(('A a':1,B:1):1,C:2);")
+    desk.write("tree.nwk", "(('A a':1,B:1)inner:1,C:2);")
         .write("traits.csv", "species,colour\nA a,\"r:e,d\"\nC,blue\n");
     let job = format!("states @ {RATES} --maps 200 --no-report");
     let found = desk.json(&format!("{job} --threads 1 --out one"));
@@ -48,7 +48,10 @@ fn the_files_agree_with_each_other_with_the_data_and_on_any_threads() {
     assert_eq!((maps.lines().count(), table.lines().count()), (200, 201));
     let mut in_blue = 0.0;
     for (map, row) in maps.lines().zip(table.lines().skip(1)) {
-        assert!(map.starts_with("(('A a':{r_e_d,") && map.contains(",C:{blue,"), "{map}");
+        assert!(
+            map.starts_with("(('A a':{r_e_d,") && map.contains("}):{") && map.contains(",C:{blue,"),
+            "{map}"
+        );
         let edges = || map.split('{').skip(1).map(|edge| edge.split_once('}').unwrap().0.split(':'));
         let row: Vec<f64> = row.split(',').map(|cell| cell.parse().unwrap()).collect();
         assert_eq!(edges().map(|edge| edge.count() - 1).sum::<usize>() as f64, row[1] + row[2]);

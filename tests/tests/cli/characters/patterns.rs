@@ -1,5 +1,6 @@
 //! Ordered rates, two characters and hidden rates, against the same models written out with all rates.
 
+use rootward_core::math::Real;
 use rootward_tests::{Desk, assert_near, desk, number};
 use serde_json::Value;
 
@@ -40,13 +41,18 @@ fn ordered_rates_join_neighbours_by_number_or_as_the_states_are_given() {
         &format!("fit {job} --fix q[2,10]=1"),
         &["no jump from \"2\" to \"10\"", "\"2\", \"9\", \"10\""],
     );
-    // Ordered rates fit worse than all, in which they are nested, and that is no fault.
-    desk.json("compare @anole --model mk --columns island --rates equal,ordered --no-evidence --fix q=0.5");
+    // Neither is nested in the other, so it is no fault that ordered rates fit worse.
+    desk.text("simulate --tips 200 --model mk --states a,b,c --fix q=0.1 --out . --force", 0);
+    let compared = desk.json("compare @ --model mk --rates equal,ordered --no-evidence")["models"].take();
+    assert!(
+        number(&compared[0]["loglik"]) > number(&compared[1]["loglik"])
+            && compared[1]["model"] == "mk (ordered)"
+    );
 }
 
 #[test]
 fn two_characters_are_one_with_four_states_and_independent_ones_multiply() {
-    let desk = with(&[("a", "x y y NA x"), ("b", "u u v v NA"), ("ab", "p r s q/s p/q")]);
+    let desk = with(&[("a", "x y y NA x"), ("b", "u u v v NA"), ("ab", "p r s q/s p/q"), ("c", "k l m k l")]);
     let rates = "--fix q=[[0,0.1,0.2,0],[0.3,0,0,0.4],[0.5,0,0,0.6],[0,0.7,0.8,0]]";
     assert_eq!(
         loglik(&desk, &format!("--columns a,b --rates dependent {rates}")),
@@ -63,7 +69,7 @@ fn two_characters_are_one_with_four_states_and_independent_ones_multiply() {
     for (options, words) in [
         (&*format!("{job} {rates}"), &["depends on the state of the other"][..]),
         ("--columns a,b --rates dependent --fix q[1,4]=1", &["never jump at once"]),
-        ("--columns a,ab --rates dependent", &["binary", "\"ab\""]),
+        ("--columns a,c --rates dependent", &["binary", "\"c\""]),
         ("--columns a --rates dependent", &["two columns"]),
         ("--columns a,b", &["one column", "--rates dependent"]),
         ("--rates dependent --each", &["--each"]),
@@ -85,6 +91,12 @@ fn dependence_that_was_simulated_is_found() {
     let compared = desk.json(&format!("compare @ {job} --no-evidence"))["models"].take();
     assert!(compared[0]["model"] == "mk (dependent)" && compared[0]["parameters"] == 8, "{compared}");
     assert!(compared[1]["model"] == "mk (independent)" && compared[1]["parameters"] == 4, "{compared}");
+    let test = desk.json(&format!("fit @ {job} --rates dependent"))["tests"][0].take();
+    let gain = number(&compared[0]["loglik"]) - number(&compared[1]["loglik"]);
+    assert!(test["name"] == "independent" && test["df"] == 4 && gain > 10.0, "{test}");
+    assert_near(&test["statistic"], 2.0 * gain, 1e-4);
+    // The tail of χ² with four degrees of freedom.
+    assert!((number(&test["p"]) / (Real::exp(-gain) * (1.0 + gain)) - 1.0).abs() < 1e-3, "{test}");
 }
 
 #[test]
@@ -131,4 +143,28 @@ fn hidden_classes_are_kept_in_order_unless_something_tells_them_apart() {
     assert!(number(&fitted["q[2]"]["estimate"]) < 0.3, "{fitted}");
     let compared = desk.json("compare @ --model mk --rates equal --hidden-rates 1,2 --no-evidence");
     assert_eq!(compared["models"][0]["model"], "mk (equal, 2 hidden rates)");
+}
+
+#[test]
+fn chains_converge_where_classes_differ_in_a_later_rate_only() {
+    let (desk, job) = (desk!(), "--model mk --rates all --hidden-rates 2 --fix switch=0.03");
+    desk.text(
+        &format!("simulate --tips 600 {job} --fix q[1,2]=0.2 --fix q[2,1]=[2,0.02] --seed 4 --out ."),
+        0,
+    );
+    let sampled = desk.json(&format!("sample @ {job} --ess 400"))["parameters"].take();
+    assert!(number(&sampled["q[2,1,1]"]["upper"]) < number(&sampled["q[2,1,2]"]["lower"]), "{sampled}");
+}
+
+#[test]
+fn the_evidence_of_hidden_rates_does_not_depend_on_their_being_relabelled() {
+    let desk = desk!();
+    desk.text("simulate --tips 30 --model mk --fix q=0.4 --out .", 0);
+    // The second prior differs in its spelling only, which is enough to tell the classes apart.
+    let [relabelled, free] = ["exponential(1)", "gamma(1,1)"].map(|prior| {
+        let priors = format!("--prior q[1]=exponential(1) --prior q[2]={prior} --fix switch=0.1");
+        let job = format!("compare @ --model mk --rates equal --hidden-rates 2 {priors}");
+        number(&desk.json(&job)["models"][0]["log_evidence"])
+    });
+    assert!((relabelled - free).abs() < 0.06, "{relabelled} {free}");
 }

@@ -1,7 +1,7 @@
 //! The chances of the states at the root.
 
 use rootward_core::math::Real;
-use rootward_tests::{assert_near, desk, number};
+use rootward_tests::{assert_near, desk};
 
 use super::{RATES, joint, with};
 
@@ -36,14 +36,11 @@ fn a_simulation_begins_in_the_stationary_distribution() {
 #[test]
 fn the_filter_begins_in_the_stationary_distribution_and_refuses_to_look_ahead() {
     let desk = desk!();
-    desk.write("series.csv", "time,colour\n0,red\n1,blue\n3,blue\n");
     let job = format!("--series series.csv --time time --states blue,red {RATES} --root-states");
-    let [uniform, stationary] = ["uniform", "stationary"].map(|root| {
-        let text = desk.text(&format!("filter {job} {root} --json"), 0);
-        let last: serde_json::Value = serde_json::from_str(text.lines().last().unwrap()).unwrap();
-        number(&last["log_evidence"])
-    });
-    assert!((stationary - uniform - Real::ln(2.0 * 0.3 / 1.1)).abs() < 1e-9, "{uniform} {stationary}");
+    // The data begin in red, which has the stationary chance 0.3 / 1.1.
+    desk.write("series.csv", "time,colour\n0,red\n");
+    let first = desk.json(&format!("filter {job} stationary"));
+    assert_near(&first["log_predictive"], Real::ln(0.3 / 1.1), 1e-12);
     desk.refuses(&format!("filter {job} fitzjohn"), &["later readings", "--root-states stationary"]);
 }
 
