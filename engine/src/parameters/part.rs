@@ -32,6 +32,8 @@ impl ParameterTable {
             matrix_priors: Default::default(),
             asked: Vec::new(),
             unused: Vec::new(),
+            simpler: Vec::new(),
+            relabelling: Default::default(),
         })
     }
 }

@@ -26,7 +26,9 @@ choices! {
     /// The shape of the observation variance.
     Noise: None, Isotropic, Diagonal, Full;
     /// Which jumps of a character have rates of their own.
-    Rates: Equal, Symmetric, All;
+    Rates: Equal, Symmetric, All, Ordered, Independent, Dependent;
+    /// The chances of a character's states at the root.
+    RootStates: Uniform, Stationary, Fitzjohn;
     /// How the pull of one landmark on another falls with distance.
     Kernel: Gaussian, Matern32, Matern52;
     /// How data depend on a linear process.
@@ -41,4 +43,17 @@ choices! {
     Walk: Joint, Single;
     /// The precision of all arithmetic.
     Precision: F64, F32;
+}
+
+impl Rates {
+    /// Whether it is a model of two characters.
+    pub(crate) fn is_of_pair(self) -> bool {
+        matches!(self, Self::Independent | Self::Dependent)
+    }
+
+    /// Whether `narrow` is the same, or a special case of it.
+    pub(crate) fn nests(self, narrow: Self) -> bool {
+        use Rates::{All, Dependent, Equal, Independent, Symmetric};
+        self == narrow || matches!((self, narrow), (All, _) | (Symmetric, Equal) | (Dependent, Independent))
+    }
 }
