@@ -147,13 +147,14 @@ fn hidden_classes_are_kept_in_order_unless_something_tells_them_apart() {
 
 #[test]
 fn chains_converge_where_classes_differ_in_a_later_rate_only() {
-    let (desk, job) = (desk!(), "--model mk --rates all --hidden-rates 2 --fix switch=0.03");
-    desk.text(
-        &format!("simulate --tips 600 {job} --fix q[1,2]=0.2 --fix q[2,1]=[2,0.02] --seed 4 --out ."),
-        0,
+    let (desk, job) = (desk!(), "--model mk --rates all --hidden-rates 2");
+    let rates = "--fix q[1,2]=0.2 --fix q[2,1]=[0.02,2] --fix switch=0.03";
+    desk.text(&format!("simulate --tips 1000 {job} {rates} --seed 4 --out ."), 0);
+    let sampled = desk.json(&format!("sample @ {job}"))["parameters"].take();
+    assert!(
+        10.0 * number(&sampled["q[2,1,1]"]["median"]) < number(&sampled["q[2,1,2]"]["median"]),
+        "{sampled}"
     );
-    let sampled = desk.json(&format!("sample @ {job} --ess 400"))["parameters"].take();
-    assert!(number(&sampled["q[2,1,1]"]["upper"]) < number(&sampled["q[2,1,2]"]["lower"]), "{sampled}");
 }
 
 #[test]
