@@ -40,6 +40,7 @@ through_debug! {
     [L: Lanes, const D: usize, const C: usize] bffg::guided::StandIn<L, D, C>;
     [L: Lanes, const D: usize, const C: usize] bffg::guided::Reference<L, D, C>;
     [F] bffg::guided::FnProcess<F>;
+    [T: Real] bffg::Bridges<'_, T>;
     [L: Lanes] bffg::Jumps<'_, L>;
     [T: Real, F, const D: usize] bffg::LinearTree<'_, T, F, D>;
     [L: Lanes, const D: usize, const C: usize] bffg::Message<L, D, C>;
@@ -85,6 +86,10 @@ through_debug! {
     [L] math::Sum<L>;
     [T: Real] model::Model<'_, T>;
     [T: Real] model::Likelihood<'_, T>;
+    [] model::augmented::Hidden<'_>;
+    [T] model::augmented::NodeData<'_, T>;
+    [T] model::augmented::AugmentedModel<'_, T>;
+    [T] model::augmented::AugmentedLikelihood<'_, T>;
     [T] model::character::CharacterData<'_, T>;
     [T] model::character::CharacterLikelihood<'_, T>;
     [T: Copy] model::gaussian::Block<T>;
@@ -105,7 +110,8 @@ through_debug! {
     [L] track::Levinson<'_, L>;
     [L: Lanes] track::PowerLaw<L>;
     [L: Lanes] track::Spline<L>;
-    [T] tree::Painting<'_, T>;
+    [T: Copy] tree::Painting<'_, T>;
+    [T: Copy] tree::Piece<T>;
     [T] tree::Plan<'_, T>;
     [T] tree::Planner<'_, '_, T>;
     [T] tree::Tree<'_, T>;
@@ -117,6 +123,7 @@ by_name! {
     [T] infer::Function<'_, T>;
     [T] infer::ProfileQuery<'_, T>;
     [T] infer::Context<'_, T>;
+    [T] infer::Position<'_, T>;
     [L: Lanes] math::Product<L>;
     [L: Lanes] track::Recorded<'_, L>;
 }

@@ -82,6 +82,18 @@ impl<L: Lanes, const D: usize> Transition<L, D> {
         }
     }
 
+    /// This transition, and then the `next`.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn then(&self, next: &Self) -> Self {
+        let own = Gaussian { mean: self.shift.unwrap_or(small::zeros()), covariance: self.covariance };
+        let Gaussian { mean, covariance } = next.push_forward(&own);
+        let map = match (&self.map, &next.map) {
+            (Some(first), Some(second)) => Some(small::product(second, first)),
+            _ => self.map.or(next.map),
+        };
+        Self { map, shift: self.shift.or(next.shift).map(|_| mean), covariance }
+    }
+
     /// The distribution of the child of a parent in this state.
     #[cfg_attr(optimised, inline(always))]
     pub fn given(&self, parent: &SVector<L, D>) -> Gaussian<L, D> {

@@ -9,6 +9,7 @@
 //! [`Online`] keeps a posterior up to date as readings arrive.
 
 mod adaptive;
+mod augmentation;
 mod batch;
 mod chain;
 mod coordinates;
@@ -38,6 +39,7 @@ mod walk;
 mod warp;
 
 pub use adaptive::Adaptive;
+pub use augmentation::{Augmentation, Position};
 pub use chain::{Chain, Schedule, Start};
 pub use coordinates::Coordinates;
 pub use covariance::{Covariance, symmetric_index};

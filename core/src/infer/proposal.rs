@@ -34,6 +34,10 @@ pub trait Proposal<T: Real> {
     fn can_pause(&self) -> bool {
         true
     }
+
+    /// Hears that the chain has moved by other means.
+    #[cfg(feature = "augmented")]
+    fn displaced(&mut self) {}
 }
 
 /// What a [`Proposal`] may use.

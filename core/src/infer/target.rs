@@ -47,6 +47,12 @@ pub trait Target<T: Real> {
     fn latent(&mut self) -> Option<&mut dyn Latent<T>> {
         None
     }
+
+    /// The hidden state that the density also depends on, if it has one. A [`Run`](crate::job::Run) samples both.
+    #[cfg(feature = "augmented")]
+    fn augmentation(&mut self) -> Option<&mut dyn super::Augmentation<T>> {
+        None
+    }
 }
 
 impl<T: Real, M: Target<T> + ?Sized> Target<T> for &mut M {
@@ -76,6 +82,11 @@ impl<T: Real, M: Target<T> + ?Sized> Target<T> for &mut M {
 
     fn latent(&mut self) -> Option<&mut dyn Latent<T>> {
         (**self).latent()
+    }
+
+    #[cfg(feature = "augmented")]
+    fn augmentation(&mut self) -> Option<&mut dyn super::Augmentation<T>> {
+        (**self).augmentation()
     }
 }
 

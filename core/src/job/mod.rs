@@ -94,7 +94,10 @@ impl<T: Real> Job<'_, T> {
     pub fn room(&self) -> usize {
         let (kept, scratch) =
             self.model.guided().map_or_else(|| self.model.room(), |model| (0, model.room()));
-        kept + scratch + self.gradient_room().unwrap_or(0) + self.chain_room(1)
+        kept + scratch
+            + self.model.augmented().map_or(0, |model| model.room())
+            + self.gradient_room().unwrap_or(0)
+            + self.chain_room(1)
     }
 
     /// The scratch of the likelihood's gradient, if it has one and the chains follow it.
@@ -109,6 +112,15 @@ impl<T: Real> Job<'_, T> {
         arena.require(self.room())?;
         let mut digest = Digest::new();
         if let Some(model) = self.model.guided() {
+            for chain in 0..self.settings.chains {
+                let mut arena = Arena::new(storage);
+                let mut likelihood = model.likelihood(&mut arena)?;
+                digest.add_chain(self.run_chain(chain, &mut likelihood, arena.rest(), stepped)?);
+            }
+            return Ok(digest);
+        }
+        #[cfg(feature = "augmented")]
+        if let Some(model) = self.model.augmented() {
             for chain in 0..self.settings.chains {
                 let mut arena = Arena::new(storage);
                 let mut likelihood = model.likelihood(&mut arena)?;

@@ -37,7 +37,7 @@ impl<T: Real> Mover<'_, T> {
 /// One chain of a [`Job`]. It hashes its draws as it makes them.
 ///
 /// It borrows the job's likelihood for one call at a time, so chains can share an evaluator. A guided
-/// likelihood holds the chain's innovations, and must be the same one in every call.
+/// or augmented likelihood holds the chain's hidden state, and must be the same one in every call.
 #[derive(Debug)]
 pub struct Run<'a, T: Real> {
     parameters: Parameters<'a, T>,
@@ -81,6 +81,14 @@ impl<'a, T: Real> Run<'a, T> {
         Error::unless_length(if is_walk { free } else { 0 }, job.steps.len())?;
         let start = Start { seed: settings.seed, chain, centre: job.centre, spread: job.spread };
         let schedule = Schedule { burn_in: settings.burn_in, thin: settings.thin };
+        #[cfg(feature = "augmented")]
+        if let Some(hidden) = likelihood.augmentation() {
+            hidden.start(crate::random::Stream::new(
+                settings.seed,
+                chain,
+                crate::random::Purpose::Innovation,
+            ));
+        }
         let mut posterior = Posterior::new(job.parameters, likelihood, arena)?;
         if job.gradient_room().is_some() {
             posterior = posterior.with_gradient(arena)?;
@@ -108,7 +116,7 @@ impl<'a, T: Real> Run<'a, T> {
                 Moves::Joint => Mover::Walk(RandomWalk::joint(job.steps)),
                 Moves::OneAtATime => Mover::Walk(RandomWalk::one_at_a_time(job.steps)),
                 #[cfg(feature = "nuts")]
-                Moves::Nuts if job.model.guided().is_none() => Mover::Nuts(Nuts::new(&start, batch, arena)?),
+                Moves::Nuts if job.model.is_exact() => Mover::Nuts(Nuts::new(&start, batch, arena)?),
                 Moves::Nuts => return Err(Error::Unsupported),
             },
             draw: arena.take(free)?,
@@ -118,8 +126,10 @@ impl<'a, T: Real> Run<'a, T> {
 
     /// Makes one step. If it gives a draw, returns the values of the free parameters.
     pub fn step(&mut self, likelihood: &mut dyn Target<T>) -> Option<&[T]> {
-        let mut posterior = self.posterior.lend(likelihood);
         let proposal = self.mover.proposal()?;
+        #[cfg(feature = "augmented")]
+        self.chain.augment(&self.parameters, &mut self.posterior, likelihood, proposal);
+        let mut posterior = self.posterior.lend(likelihood);
         #[cfg(feature = "guided")]
         match &mut self.pcn {
             Some(pcn) => pcn.step(&mut self.chain, &mut posterior, proposal)?,
@@ -195,6 +205,8 @@ impl<'a, T: Real> Run<'a, T> {
         #[cfg(feature = "guided")]
         self.pcn.iter_mut().for_each(|pcn| pcn.persist(tape));
         likelihood.latent().into_iter().for_each(|latent| latent.persist(tape));
+        #[cfg(feature = "augmented")]
+        likelihood.augmentation().into_iter().for_each(|hidden| hidden.persist(tape));
         self.draw.persist(tape);
         self.digest.0.persist(tape);
     }

@@ -1,12 +1,14 @@
 //! Any named model with its data. Families are registered here, and nowhere else.
 
+use super::augmented::AugmentedModel;
 use super::character::{CharacterData, CharacterLikelihood, CharacterModel};
 use super::family::Family;
-use super::gaussian::{Route, SpectrumLikelihood, TraitData, TraitLikelihood, TraitModel};
+use super::gaussian::{RegimeLikelihood, Route, SpectrumLikelihood, TraitData, TraitLikelihood, TraitModel};
 use super::guided::GuidedModel;
 use super::tracks::{TrackData, TrackLikelihood, TrackModel};
 use crate::infer::LaneDensity;
 use crate::math::{Lanes, Real};
+use crate::tree::Painting;
 use crate::wire::{Reader, Writer};
 use crate::{Arena, Error, Result};
 
@@ -19,6 +21,8 @@ macro_rules! families {
             $($(#[$doc])* $name($($type),*),)*
             /// A process that is sampled by forward guiding. Each chain has a likelihood of its own.
             Guided(GuidedModel<'a, T>),
+            /// Traits whose regimes or shifts are sampled too, likewise.
+            Augmented(AugmentedModel<'a, T>),
         }
 
         /// The log-likelihood of a [`Model`]'s values, which any number of threads can share.
@@ -49,7 +53,7 @@ macro_rules! families {
             #[cfg_attr(optimised, inline(always))]
             pub fn likelihood(&self, arena: &mut Arena<'a, T>) -> Result<Likelihood<'a, T>> {
                 match *self {
-                    $(Self::$name($($part),*) if cfg!(feature = $feature) => $family::build(($($part),*), arena).map(Likelihood::$name),)*
+                    $(Self::$name($($part),*) if cfg!(feature = $feature) => <$family<T> as Family<T>>::build(($($part),*), arena).map(Likelihood::$name),)*
                     _ => Err(Error::Unsupported),
                 }
             }
@@ -58,20 +62,23 @@ macro_rules! families {
                 match self {
                     $(Self::$name(..) => $tag,)*
                     Self::Guided(model) => model.tag(),
+                    Self::Augmented(model) => model.tag(),
                 }
             }
 
             pub(crate) fn write(self, writer: &mut Writer<'_>) {
                 match self {
-                    $(Self::$name($($part),*) => $family::write(($($part),*), writer),)*
+                    $(Self::$name($($part),*) => <$family<T> as Family<T>>::write(($($part),*), writer),)*
                     Self::Guided(model) => model.write(writer),
+                    Self::Augmented(model) => model.write(writer),
                 }
             }
 
             #[cfg_attr(optimised, inline(always))]
             pub(crate) fn read(tag: u8, reader: &mut Reader<'a>) -> Result<Self> {
                 match tag {
-                    $($tag if cfg!(feature = $feature) => $family::read(reader).map(|($($part),*)| Self::$name($($part),*)),)*
+                    $($tag if cfg!(feature = $feature) => <$family<T> as Family<T>>::read(reader).map(|($($part),*)| Self::$name($($part),*)),)*
+                    9 | 10 if cfg!(feature = "augmented") => AugmentedModel::read(tag, reader).map(Self::Augmented),
                     _ if cfg!(feature = "guided") => GuidedModel::read(tag, reader).map(Self::Guided),
                     _ => Err(Error::Unsupported),
                 }
@@ -113,10 +120,12 @@ macro_rules! families {
     };
 }
 
-// The tags 3, 4, 6 and 7 are those of guided models.
+// The tags 3, 4, 6 and 7 are those of guided models, and 9 and 10 those of augmented ones.
 families! {
     /// Traits on a tree or a series. Routes differ in rounding, so the choice is part of it.
     Traits(model: TraitModel, route: Route, data: TraitData<'a, T>) => TraitLikelihood, 0, "traits";
+    /// The same on a tree whose edges are cut into pieces, each in some regime.
+    Regimes(model: TraitModel, route: Route, data: TraitData<'a, T>, painting: Painting<'a, T>) => RegimeLikelihood, 8, "regimes";
     /// Traits in the eigenvectors of their tree.
     Spectrum(model: TraitModel, rows: &'a [T]) => SpectrumLikelihood, 5, "spectrum";
     /// Particle tracks.
@@ -133,5 +142,20 @@ impl<'a, T: Real> Model<'a, T> {
             Self::Guided(model) if cfg!(feature = "guided") => Some(model),
             _ => None,
         }
+    }
+
+    /// The model, if it is augmented and this build has such models.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn augmented(&self) -> Option<&AugmentedModel<'a, T>> {
+        match self {
+            Self::Augmented(model) if cfg!(feature = "augmented") => Some(model),
+            _ => None,
+        }
+    }
+
+    /// Whether it has a [`likelihood`](Self::likelihood) that depends on its values alone.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn is_exact(&self) -> bool {
+        self.guided().is_none() && self.augmented().is_none()
     }
 }

@@ -43,6 +43,8 @@ pub enum Quantity {
     Decline,
     /// A number from 0 to 1.
     Fraction,
+    /// A power to which times are raised: at least 0, and at most 3 if it is estimated.
+    Power,
     /// A positive number that may lie anywhere over several orders of magnitude.
     Magnitude,
     /// The log-log slope of an MSD, from 0.01 to 1.99.

@@ -3,6 +3,7 @@
 //! A family is a folder, whose `format.rs` makes it a part of jobs, and a line in `any.rs`.
 
 mod any;
+pub mod augmented;
 pub mod character;
 mod declaration;
 mod dimension;

@@ -1,8 +1,8 @@
 //! Which parameters hold where on a tree.
 
-use core::cmp::Reverse;
+use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
-use super::{Branch, Tree};
+use super::Branch;
 use crate::math::Real;
 use crate::{Error, Result};
 
@@ -16,6 +16,12 @@ pub trait EdgeParameters<T>: Copy {
 
     /// Calls `step(regime, piece)` for the one or more pieces of `branch`, from its lower end upward.
     fn for_each_piece(&self, branch: Branch<T>, step: impl FnMut(usize, Branch<T>));
+
+    /// Those of the plans that follow one with so many `branches`.
+    #[cfg_attr(optimised, inline(always))]
+    fn after(self, _branches: usize) -> Self {
+        self
+    }
 }
 
 /// The same parameters everywhere.
@@ -38,71 +44,75 @@ impl<T> EdgeParameters<T> for Uniform {
 }
 
 /// A part of an edge that lies in one regime.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Piece<T> {
-    /// The index of the node below the edge.
-    pub edge: u32,
-    /// Its place on the edge, counted from that node, as in SIMMAP.
-    pub position: u32,
-    /// Its regime.
-    pub regime: u32,
+#[derive(Clone, Copy, Debug, PartialEq, TryFromBytes, IntoBytes, Immutable, KnownLayout)]
+#[repr(C, packed)]
+pub struct Piece<T: Copy> {
     /// The time between its ends.
     pub length: T,
+    /// Its regime.
+    pub regime: u32,
 }
 
-/// Regimes that are painted on the edges of a tree, for one [`Plan`](super::Plan) of it.
+/// Regimes that are painted on the branches of one [`Plan`](super::Plan), or of several in turn.
 #[derive(Clone, Copy, Debug)]
-pub struct Painting<'a, T> {
-    branches: &'a [u32],
-    /// By branch, and within each from its lower end.
-    pieces: &'a [Piece<T>],
-    regimes: usize,
+pub struct Painting<'a, T: Copy> {
+    /// Where the pieces of each branch begin, and last where they all end.
+    /// [`Planner::plan_with_edges`](super::Planner::plan_with_edges) tells which edges a branch has.
+    pub starts: &'a [u32],
+    /// By branch, and within each from its lower end. Every branch has at least one.
+    pub pieces: &'a [Piece<T>],
+    /// The number of regimes.
+    pub regimes: u32,
 }
 
-impl<'a, T: Real> Painting<'a, T> {
-    /// The `pieces` must make up every edge of `tree`, and are sorted in place. The `branches` are
-    /// those of [`Planner::plan_with_edges`](super::Planner::plan_with_edges).
-    pub fn new(tree: &Tree<'_, T>, branches: &'a [u32], pieces: &'a mut [Piece<T>]) -> Result<Self> {
-        Error::unless_length(tree.nodes(), branches.len())?;
-        pieces.sort_unstable_by_key(|own| (branches.get(own.edge as usize), Reverse(own.edge), own.position));
-        let edges = pieces.chunk_by(|one, other| one.edge == other.edge);
-        Error::unless_length(tree.nodes() - 1, edges.clone().count())?;
-        for own in edges {
-            let node = own.first().map_or(0, |piece| piece.edge as usize);
-            let length = tree.edge(node).map_or(T::NAN, |edge| edge.length);
-            let rest = own.iter().fold(length, |rest, piece| rest - piece.length);
-            if !(rest.abs() <= T::EPSILON.sqrt() * length) || own.iter().any(|piece| piece.length < T::zero())
+impl<T: Real> Painting<'_, T> {
+    /// Checks that it has known regimes, and makes up branches of these `lengths`.
+    pub(crate) fn check(&self, lengths: impl Iterator<Item = T>) -> Result<()> {
+        let mut branches = 0;
+        for length in lengths {
+            let pieces = self.of_branch(branches);
+            let rest = pieces.iter().fold(length, |rest, piece| rest - piece.length);
+            let is_sound =
+                |&Piece { length, regime }: &Piece<T>| length >= T::zero() && regime < self.regimes;
+            if pieces.is_empty() || !(rest.abs() <= T::EPSILON.sqrt() * length && pieces.iter().all(is_sound))
             {
-                return Err(Error::Tree { node });
+                return Err(Error::Tree { node: branches });
             }
+            branches += 1;
         }
-        let last = pieces.iter().map(|piece| piece.regime as usize).max().unwrap_or(0);
-        Ok(Self { branches, pieces, regimes: last.saturating_add(1) })
+        Error::unless_length(branches + 1, self.starts.len())
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn of_branch(&self, index: usize) -> &[Piece<T>] {
+        match self.starts.get(index..index + 2) {
+            Some(&[first, end]) => self.pieces.get(first as usize..end as usize).unwrap_or_default(),
+            _ => &[],
+        }
     }
 }
 
 impl<T: Real> EdgeParameters<T> for Painting<'_, T> {
+    #[cfg_attr(optimised, inline(always))]
     fn regimes(&self) -> usize {
-        self.regimes
+        self.regimes as usize
     }
 
     #[cfg_attr(optimised, inline(always))]
     fn for_each_piece(&self, branch: Branch<T>, mut step: impl FnMut(usize, Branch<T>)) {
-        let branch_of = |piece: &Piece<T>| self.branches.get(piece.edge as usize).map(|&own| own as usize);
-        let [first, end] = [branch.index, branch.index + 1]
-            .map(|index| self.pieces.partition_point(|piece| branch_of(piece) < Some(index)));
-        // A branch within a polytomy, or up from an observation to its own node, has no edge.
-        let none = [Piece { edge: 0, position: 0, regime: 0, length: branch.length }];
+        let pieces = self.of_branch(branch.index);
         let (mut start, mut terminal) = (branch.start + branch.length, branch.terminal);
-        for &Piece { regime, length, .. } in
-            self.pieces.get(first..end).filter(|_| first < end).unwrap_or(&none)
-        {
+        for &Piece { regime, length } in pieces {
             start -= length;
             step(
                 regime as usize,
                 Branch { start, length, terminal: core::mem::take(&mut terminal), ..branch },
             );
         }
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn after(self, branches: usize) -> Self {
+        Self { starts: self.starts.get(branches..).unwrap_or_default(), ..self }
     }
 }

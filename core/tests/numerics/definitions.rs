@@ -9,7 +9,7 @@ use crate::cases::OwnedTree;
 use crate::dense::{Joint, Step};
 
 /// Of the states of the nodes, and after them of what is observed at each node, but for noise and
-/// predictors. The two differ only under `lambda`, at inner nodes. A flat root is taken as 0.
+/// predictors. The two differ only under `lambda` and `white`, at inner nodes. A flat root is taken as 0.
 pub(crate) fn joint(model: &TraitModel, values: &[f64], tree: &OwnedTree) -> Joint {
     let (d, nodes) = (usize::from(model.columns), tree.parents.len());
     let matrix = |span: Span| DMatrix::from_fn(d, d, |i, j| span.element(values, i, j));
@@ -35,6 +35,12 @@ pub(crate) fn joint(model: &TraitModel, values: &[f64], tree: &OwnedTree) -> Joi
             }
             ProcessKind::Lambda if tree.is_tip(node) => brownian(end - parameter[0] * start),
             ProcessKind::Lambda => brownian(parameter[0] * length),
+            ProcessKind::White => brownian(f64::from(tree.is_tip(node))),
+            ProcessKind::Kappa => brownian(power(length, parameter[0])),
+            ProcessKind::Delta => {
+                let height = Real::exp(values[model.log_height().start]);
+                brownian(height * (power(end / height, parameter[0]) - power(start / height, parameter[0])))
+            }
             ProcessKind::OrnsteinUhlenbeck => {
                 let (map, settled) = ((&parameter * -length).exp(), stationary(&parameter, &rate));
                 Step {
@@ -52,15 +58,19 @@ pub(crate) fn joint(model: &TraitModel, values: &[f64], tree: &OwnedTree) -> Joi
         _ => Step { shift: matrix(model.root()).diagonal(), ..brownian(0.0) },
     };
     let own = |node: usize| {
-        brownian(if model.process == ProcessKind::Lambda && !tree.is_tip(node) {
-            (1.0 - parameter[0]) * depths[node]
-        } else {
-            0.0
+        brownian(match model.process {
+            ProcessKind::Lambda if !tree.is_tip(node) => (1.0 - parameter[0]) * depths[node],
+            ProcessKind::White if !tree.is_tip(node) => 1.0,
+            _ => 0.0,
         })
     };
     let steps: Vec<Step> =
         [root].into_iter().chain((1..nodes).map(edge)).chain((0..nodes).map(own)).collect();
     Joint::new(&tree.parents.iter().copied().chain(0..nodes as u32).collect::<Vec<_>>(), &steps)
+}
+
+fn power(time: f64, exponent: f64) -> f64 {
+    if time > 0.0 { time.power(exponent) } else { 0.0 }
 }
 
 /// The V of `alpha` V + V `alpha`' = `rate`.

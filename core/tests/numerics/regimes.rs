@@ -3,11 +3,12 @@
 use nalgebra::{DMatrix, DVector};
 use rootward_core::infer::{LaneDensity, Target, Vectorized};
 use rootward_core::math::Real;
+use rootward_core::model::Model;
 use rootward_core::model::gaussian::{
     Block, ProcessKind, RootKind, Route, TraitData, TraitLikelihood, TraitModel,
 };
 use rootward_core::model::{Shape, Span};
-use rootward_core::tree::{Painting, Piece, Tree};
+use rootward_core::tree::{self, Painting};
 use rootward_core::{Arena, Error};
 
 use crate::cases::{Dice, OwnedTree};
@@ -22,14 +23,38 @@ fn matrix(span: Span, values: &[f64]) -> DMatrix<f64> {
     DMatrix::from_fn(COLUMNS, COLUMNS, |i, j| span.element(values, i, j))
 }
 
+/// Those of an edge are listed from its lower end.
+struct Piece {
+    edge: u32,
+    regime: u32,
+    length: f64,
+}
+
+/// The parts of a [`Painting`], for a plan that has these `branches` and so many `merges`.
+fn on_branches(pieces: &[Piece], branches: &[u32], merges: usize) -> (Vec<u32>, Vec<tree::Piece<f64>>) {
+    let (mut starts, mut all) = (vec![0], Vec::new());
+    for branch in 0..=2 * merges as u32 {
+        for edge in (1..branches.len()).rev().filter(|&edge| branches[edge] == branch) {
+            let own = pieces.iter().filter(|piece| piece.edge as usize == edge);
+            all.extend(own.map(|&Piece { regime, length, .. }| tree::Piece { regime, length }));
+        }
+        all.resize(
+            all.len().max(starts[branch as usize] as usize + 1),
+            tree::Piece { regime: 0, length: 0.0 },
+        );
+        starts.push(all.len() as u32);
+    }
+    (starts, all)
+}
+
 /// Cuts each edge into one to three pieces, in either of two regimes.
-fn paint(tree: &OwnedTree, dice: &mut Dice) -> Vec<Piece<f64>> {
+fn paint(tree: &OwnedTree, dice: &mut Dice) -> Vec<Piece> {
     let mut pieces = Vec::new();
     for edge in 1..tree.parents.len() as u32 {
         let shares = [&[1.0][..], &[0.25, 0.75], &[0.5, 0.125, 0.375]][dice.0.index(3) as usize];
-        for (position, share) in (0..).zip(shares) {
+        for share in shares {
             let regime = if pieces.is_empty() { 1 } else { dice.0.index(2) };
-            pieces.push(Piece { edge, position, regime, length: share * tree.lengths[edge as usize] });
+            pieces.push(Piece { edge, regime, length: share * tree.lengths[edge as usize] });
         }
     }
     pieces
@@ -53,7 +78,7 @@ fn step(model: &TraitModel, values: &[f64], start: f64, length: f64) -> Step {
 }
 
 /// The joint normal on a tree with a node at the end of every piece, and where the tree's own nodes are.
-fn dense(model: &TraitModel, values: &[f64], tree: &OwnedTree, pieces: &[Piece<f64>]) -> (Joint, Vec<usize>) {
+fn dense(model: &TraitModel, values: &[f64], tree: &OwnedTree, pieces: &[Piece]) -> (Joint, Vec<usize>) {
     let root = match model.root_kind {
         RootKind::Stationary => step(model, values, 0.0, f64::INFINITY),
         _ => Step { shift: matrix(model.root(), values).diagonal(), ..step(model, values, 0.0, 0.0) },
@@ -99,7 +124,7 @@ fn two_painted_regimes_have_their_dense_density_and_its_gradient() {
         let tree = dice.tree(10);
         let observed: Vec<u32> =
             (0..=dice.0.index(6)).map(|_| dice.0.index(tree.parents.len() as u32)).collect();
-        let (rows, mut pieces) = (dice.matrix(COLUMNS, observed.len()), paint(&tree, &mut dice));
+        let (rows, pieces) = (dice.matrix(COLUMNS, observed.len()), paint(&tree, &mut dice));
 
         let (joint, places) = dense(&model, &values, &tree, &pieces);
         let reading = |(row, &node): (usize, &u32)| Reading {
@@ -120,7 +145,8 @@ fn two_painted_regimes_have_their_dense_density_and_its_gradient() {
                 values: &plan.order.iter().flat_map(cells).collect::<Vec<_>>(),
                 errors: &[],
             };
-            let painting = Painting::new(&tree.tree(), &plan.branches, &mut pieces).unwrap();
+            let (starts, pieces) = &on_branches(&pieces, &plan.branches, plan.merges.len());
+            let painting = Painting { starts, pieces, regimes: 2 };
             let mut storage = [f64::NAN; 400];
             let arena = &mut Arena::new(&mut storage);
             let likelihood = TraitLikelihood::new(model, route, data, arena).unwrap().with_edges(painting);
@@ -157,13 +183,13 @@ fn regimes_have_their_gradient_with_gaps_coupled_pulls_and_any_root() {
         if case.model.process == ProcessKind::Lambda && case.values[0] > 0.99 {
             continue;
         }
-        let (mut pieces, own) =
-            (paint(&case.tree, &mut dice), case.values[..case.model.theta().end()].to_vec());
+        let (pieces, own) = (paint(&case.tree, &mut dice), case.values[..case.model.theta().end()].to_vec());
         case.values.extend(own.iter().map(|value| 0.6 * value));
         let nodes = Vec::from_iter(case.rows.iter().map(|row| row.node));
         for route in case.routes().filter(|route| route.allows_regimes()) {
             let plan = case.tree.plan(&nodes, route.window());
-            let painting = Painting::new(&case.tree.tree(), &plan.branches, &mut pieces).unwrap();
+            let (starts, pieces) = &on_branches(&pieces, &plan.branches, plan.merges.len());
+            let painting = Painting { starts, pieces, regimes: 2 };
             case.with_likelihood(route, |likelihood| {
                 let likelihood = likelihood.with_edges(painting).unwrap();
                 with_target(&likelihood, |target| assert_gradient(target, &case.values, (seed, route)));
@@ -173,15 +199,71 @@ fn regimes_have_their_gradient_with_gaps_coupled_pulls_and_any_root() {
 }
 
 #[test]
-fn pieces_must_make_up_every_edge() {
-    let tree = Tree::new(&[0, 0, 0], &[0.0, 1.0, 2.0]).unwrap();
+fn white_kappa_and_delta_have_their_dense_density_and_its_slope() {
+    let mut compared = 0;
+    for (seed, case) in (0..900)
+        .map(|seed| (seed, Case::new(seed)))
+        .filter(|(_, case)| case.model.process == ProcessKind::Lambda)
+    {
+        let (mut case, process) =
+            (case, [ProcessKind::White, ProcessKind::Kappa, ProcessKind::Delta][seed as usize % 3]);
+        case.values[0] = 0.2 + 2.0 * case.values[0];
+        match process {
+            ProcessKind::White => _ = case.values.remove(0),
+            ProcessKind::Delta => case.values.insert(1, 0.7),
+            _ => {}
+        }
+        case.model.process = process;
+        let edges =
+            (1..).zip(&case.tree.lengths[1..]).map(|(edge, &length)| Piece { edge, regime: 0, length });
+        let (edges, nodes) = (Vec::from_iter(edges), Vec::from_iter(case.rows.iter().map(|row| row.node)));
+        let dense = |step: f64| {
+            let mut moved = case.clone();
+            moved.values[0] += step;
+            moved.dense().0
+        };
+        let (expected, slope) = (dense(0.0), (dense(1e-6) - dense(-1e-6)) / 2e-6);
+        for route in case.routes().filter(|route| route.allows_regimes() || process != ProcessKind::Kappa) {
+            let check = |target: &mut dyn Target<f64>| {
+                let mut gradient = vec![0.0; case.values.len()];
+                target.gradient(&case.values, &mut gradient).unwrap();
+                assert_close(
+                    target.log_density(&case.values),
+                    expected,
+                    1e-8 * (1.0 + expected.abs()),
+                    (seed, route),
+                );
+                assert_close(gradient[0], slope, 1e-4 * (1.0 + slope.abs() + expected.abs()), (seed, route));
+            };
+            let plan = case.tree.plan(&nodes, route.window());
+            let (starts, pieces) = &on_branches(&edges, &plan.branches, plan.merges.len());
+            case.with_likelihood(route, |likelihood| match process {
+                ProcessKind::Kappa => with_target(
+                    &likelihood.with_edges(Painting { starts, pieces, regimes: 1 }).unwrap(),
+                    check,
+                ),
+                _ => with_target(likelihood, check),
+            });
+            compared += 1;
+        }
+    }
+    assert!(compared > 100, "{compared}");
+}
+
+#[test]
+fn pieces_must_make_up_every_branch() {
+    let blocks = [Block { first_column: 0, columns: 1, observations: 1, stem: 2.0 }];
+    let (model, data) = (
+        TraitModel::new(ProcessKind::Brownian, 1),
+        TraitData { blocks: &blocks, values: &[1.0], ..TraitData::default() },
+    );
     let paint = |pieces: &[(u32, f64)]| {
-        let piece = |(position, &(edge, length))| Piece { edge, position, regime: 0, length };
-        Painting::new(&tree, &[u32::MAX, 0, 1], &mut (0..).zip(pieces).map(piece).collect::<Vec<_>>()).err()
+        let pieces = &Vec::from_iter(pieces.iter().map(|&(regime, length)| tree::Piece { regime, length }));
+        let painting = Painting { starts: &[0, pieces.len() as u32], pieces, regimes: 2 };
+        Model::Regimes(model, Route::Columns, data, painting).likelihood(&mut Arena::new(&mut [])).err()
     };
-    assert_eq!(paint(&[(2, 0.5), (1, 1.0), (2, 1.5)]), None);
-    assert_eq!(paint(&[(2, 2.0)]), Some(Error::Length { expected: 2, found: 1 }));
-    assert_eq!(paint(&[(1, 1.0), (2, 1.5)]), Some(Error::Tree { node: 2 }));
-    assert_eq!(paint(&[(1, 1.0), (2, 3.0), (2, -1.0)]), Some(Error::Tree { node: 2 }));
-    assert_eq!(paint(&[(1, 1.0), (7, 2.0)]), Some(Error::Tree { node: 7 }));
+    assert_eq!(paint(&[(1, 0.5), (0, 1.5)]), None);
+    for faulty in [&[(1, 1.5)][..], &[(1, 3.0), (0, -1.0)], &[(2, 2.0)], &[]] {
+        assert_eq!(paint(faulty), Some(Error::Tree { node: 0 }));
+    }
 }

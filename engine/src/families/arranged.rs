@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use rootward_core::Arena;
 use rootward_core::infer::{Parameters, Posterior, Target};
+use rootward_core::model::augmented::AugmentedModel;
 use rootward_core::model::{Likelihood, Model};
 
 use super::guiding;
@@ -27,6 +28,7 @@ pub(crate) type Arranged<T> = Box<dyn Arrangement<T>>;
 pub(crate) enum Evaluators<'a, T: Float> {
     Exact(Likelihood<'a, T>),
     Guided(&'a guiding::Arranged<T>),
+    Augmented(AugmentedModel<'a, T>),
 }
 
 impl<T: Float> Arrangement<T> for guiding::Arranged<T> {
@@ -49,16 +51,24 @@ impl<T: Float> dyn Arrangement<T> {
         if self.guided().is_some() {
             return Err(no_exact_likelihood());
         }
+        if self.model().augmented().is_some() {
+            return Err(Error::input(
+                "this needs a likelihood, and that would be a sum over all places of the shifts, or all histories of the regimes",
+                "Use `sample` or `states`, without <<from_fit>>. For a likelihood, paint the regimes and use <<painted>>: \
+                 `states` <<model mk>> <<maps>> makes such trees.",
+            ));
+        }
         storage.resize(self.model().room().0, T::zero());
         Ok(self.model().likelihood(&mut Arena::new(storage))?)
     }
 
     /// With what they share in `storage`.
     pub(crate) fn evaluators<'a>(&'a self, storage: &'a mut Vec<T>) -> Result<Evaluators<'a, T>> {
-        self.guided().map_or_else(
-            || self.likelihood(storage).map(Evaluators::Exact),
-            |own| Ok(Evaluators::Guided(own)),
-        )
+        Ok(match (self.guided(), self.model()) {
+            (Some(own), _) => Evaluators::Guided(own),
+            (_, Model::Augmented(own)) => Evaluators::Augmented(own),
+            _ => Evaluators::Exact(self.likelihood(storage)?),
+        })
     }
 }
 
@@ -68,21 +78,25 @@ impl<T: Float> Evaluators<'_, T> {
         match self {
             Self::Exact(likelihood) => Ok(T::evaluator(likelihood)),
             Self::Guided(arranged) => arranged.evaluator(storage),
+            Self::Augmented(model) => {
+                storage.resize(model.room(), T::zero());
+                Ok(Box::new(model.likelihood(&mut Arena::new(storage))?))
+            }
         }
     }
 
-    /// Those that so many `chains` must keep between calls of [`map`](Self::map), with their `paths`. A
-    /// guided one holds its chain's innovations; exact chains keep none.
+    /// Those that so many `chains` must keep between calls of [`map`](Self::map), with their `paths`. Each
+    /// holds its chain's hidden state; exact chains keep none.
     pub(crate) fn kept<'s>(
         &'s self,
         chains: usize,
         paths: &'s mut Vec<Vec<T>>,
     ) -> Result<Vec<Evaluator<'s, T>>> {
-        paths.resize(if matches!(self, Self::Guided(_)) { chains } else { 0 }, Vec::new());
+        paths.resize(if matches!(self, Self::Exact(_)) { 0 } else { chains }, Vec::new());
         paths.iter_mut().map(|path| self.one(path)).collect()
     }
 
-    /// The results of `work` on each of `chains`, in their order. Exact ones share lanes. A guided one has
+    /// The results of `work` on each of `chains`, in their order. Exact ones share lanes. Any other has
     /// the evaluator in its place among the `kept`, or if none are kept a new one.
     pub(crate) fn map<C: Send, R: Send>(
         &self,
@@ -92,7 +106,7 @@ impl<T: Float> Evaluators<'_, T> {
     ) -> Result<Vec<R>> {
         let results: Vec<_> = match self {
             Self::Exact(likelihood) => map_in_lanes(&|| T::evaluator(likelihood), chains, work),
-            Self::Guided(_) => {
+            _ => {
                 let mut kept = kept.iter_mut();
                 let chains = Vec::from_iter(chains.into_iter().map(|chain| (chain, kept.next())));
                 let alone = |(chain, own): (C, Option<&mut Evaluator<'_, T>>)| match own {

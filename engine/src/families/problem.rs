@@ -36,6 +36,10 @@ pub(crate) trait Problem: Computed<f32> + Computed<f64> + Any + Debug + Send + S
     fn is_latent(&self) -> bool {
         false
     }
+    /// Whether the places where its parameters change are sampled with them, so that it has no likelihood of its own.
+    fn is_augmented(&self) -> bool {
+        false
+    }
     /// For each of the [`Observed::responses`], a new value in every row, given the core's `values` and the `states` of all nodes.
     fn predict(&self, _values: &[f64], _states: &[f64], _stream: &mut Stream) -> Vec<Vec<f64>> {
         Vec::new()

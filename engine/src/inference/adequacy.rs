@@ -10,7 +10,7 @@ use rootward_core::random::{Purpose, Stream};
 use super::analysis::spaced;
 use super::rubin::mean;
 use crate::families::Problem;
-use crate::families::gaussian::{Contrast, Nodes};
+use crate::families::gaussian::{Contrast, Nodes, Painting};
 
 pub(crate) const REPLICATES: usize = 500;
 /// So many show any misfit that matters.
@@ -52,19 +52,31 @@ pub(crate) struct Check {
     pub(crate) p: f64,
 }
 
-/// Of the first traits that have enough contrasts, at some `points` that lie end to end. `None` if the model has none.
-pub(crate) fn check(problem: &dyn Problem, points: &[f64], seed: u64) -> Option<Vec<Adequacy>> {
+/// Of the first traits that have enough contrasts, at some `points` that lie end to end, or else at draws that are
+/// `painted`. `None` if the model has none.
+pub(crate) fn check(
+    problem: &dyn Problem,
+    points: &[f64],
+    painted: &[(Vec<f64>, Painting)],
+    seed: u64,
+) -> Option<Vec<Adequacy>> {
     let (nodes, observed) = (Nodes::<f64>::new(problem.downcast()?), problem.observed()?);
     let (points, width) = (
-        Vec::from_iter(points.chunks(problem.parameters().count())),
+        match painted {
+            [] => Vec::from_iter(points.chunks(problem.parameters().count()).map(|own| (own, None))),
+            _ => painted.iter().map(|(values, painting)| (&values[..], Some(painting))).collect(),
+        },
         observed.columns.len().min(MOST_COLUMNS),
     );
     let affordable = (MOST_NODES / (observed.depths.len() * width)).max(2).min(points.len());
     let thin = |all: Vec<Contrast>| {
         (all.len(), Vec::from_iter(spaced(all.len(), all.len().min(MOST_CONTRASTS)).map(|place| all[place])))
     };
-    let at_point =
-        |place: usize| Vec::from_iter(nodes.contrasts(points[place], 0..width).into_iter().map(thin));
+    let at_point = |place: usize| {
+        let (values, painting) = points[place];
+        let own = painting.map(|painting| nodes.clone().with_painting(painting));
+        Vec::from_iter(own.as_ref().unwrap_or(&nodes).contrasts(values, 0..width).into_iter().map(thin))
+    };
     let all: Vec<_> =
         Vec::from_iter(spaced(points.len(), affordable)).into_par_iter().map(at_point).collect();
     let of_column = |column: usize| {

@@ -188,8 +188,10 @@ fn is_nested(narrow: &Entry<'_>, wide: &Entry<'_>) -> bool {
         [own, other].map(|problem| problem.parameters().constants().collect::<Vec<_>>());
     (nests || wide.model == narrow.model)
         && has_terms
+        && narrow.vary.iter().all(|own| wide.vary.contains(own))
         && wide.populations.first() >= narrow.populations.first()
-        && wide.rates >= narrow.rates
+        && wide.rates.iter().zip(&narrow.rates).all(|(wide, &narrow)| wide.nests(narrow))
+        && wide.hidden_rates.first() >= narrow.hidden_rates.first()
         && fixed.iter().all(|constant| fixed_in_other.contains(constant))
         && own.parameters().has("root") == other.parameters().has("root")
         && is_level

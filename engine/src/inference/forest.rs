@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::families::observed::Trees;
+use crate::families::observed::{MarkedTree, Trees};
 use crate::read::Phylogeny;
 use crate::spec::Spec;
 use crate::text::quote;
@@ -53,15 +53,15 @@ impl Forest {
         Ok(forest)
     }
 
-    pub(super) fn tree(&self, index: usize) -> Result<Phylogeny> {
-        self.source.tree(index)
+    pub(super) fn tree(&self, index: usize) -> Result<MarkedTree> {
+        self.source.marked(index)
     }
 
     /// The results of `work` on each tree with its index, in their order.
     pub(super) fn map<R: Send>(
         &self,
         context: &Context<'_>,
-        work: impl Fn(usize, Phylogeny) -> Result<R> + Sync,
+        work: impl Fn(usize, MarkedTree) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let progress = context.meter(self.trees.len());
         let of_tree = |index: usize| {
@@ -93,7 +93,7 @@ impl Forest {
     }
 
     fn choose_reference(&mut self) -> Result<()> {
-        let of_tree = |index: usize| self.clades(&self.tree(index)?, index);
+        let of_tree = |index: usize| self.clades(&self.source.tree(index)?, index);
         let all: Vec<_> = self.trees.clone().into_par_iter().map(of_tree).collect();
         let (all, mut counts) =
             (all.into_iter().collect::<Result<Vec<_>>>()?, FxHashMap::<Clade, u32>::default());

@@ -55,14 +55,14 @@ struct Column {
 pub(super) fn run(context: &Context<'_>) -> Result<Inspection> {
     let (trees, unrooted, tree, traits) = match &context.data.tree {
         None => {
-            let placed = Placed::read(context, |trees| trees.tree(0))?;
+            let placed = Placed::read(context, |trees| trees.marked(0))?;
             let traits = traits(&placed, context)?;
             (0, false, placed.tree, Some(traits))
         }
         Some(path) => {
             let (trees, tree, unrooted) = first_tree(path, context)?;
             let of_table = |table: Table| {
-                traits(&Placed::on_tree(tree.clone(), table, &context.names, context)?, context)
+                traits(&Placed::on_tree(tree.clone().into(), table, &context.names, context)?, context)
             };
             let traits = match &context.data.traits {
                 Some(path) => Some(of_table(Table::open_data(path.clone(), &context.na)?)?),
@@ -99,7 +99,7 @@ fn first_tree(path: &Input, context: &Context<'_>) -> Result<(Trees, Phylogeny, 
     let trees = Trees::open(path, &context.with(|spec| _ = spec.root_at.get_or_insert("as-written".into())))?;
     let count = trees.file.len();
     let number = context.tree_index.unwrap_or(skipped(context, count)? as u32 + 1);
-    let tree = trees.choose(Some(number))?;
+    let tree = trees.choose(Some(number))?.tree;
     if count > 1 {
         context.note(format_args!("This describes tree {number} of {count}."));
     }

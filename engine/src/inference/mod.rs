@@ -155,7 +155,14 @@ pub(crate) fn resolve<'a>(
         context.spec.columns.push("all".into());
     }
     if verb != Verb::Compare
-        && spec.model.len().max(spec.populations.len()).max(spec.rates.len()).max(spec.kernel.len()) > 1
+        && spec
+            .model
+            .len()
+            .max(spec.populations.len())
+            .max(spec.rates.len())
+            .max(spec.kernel.len())
+            .max(spec.hidden_rates.len())
+            > 1
     {
         return Err(Error::input("this verb takes one model", "Use `compare` for several."));
     }

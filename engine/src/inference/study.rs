@@ -4,10 +4,9 @@ use super::forest::{Forest, on_tree};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::conditions::Conditions;
-use crate::families::observed::{MOST_COLUMNS, Placed, Roles};
+use crate::families::observed::{MOST_COLUMNS, MarkedTree, Placed, Roles};
 use crate::families::{self, Dataset, Kind, Problem, Setup, pose};
 use crate::parameters::Requests;
-use crate::read::Phylogeny;
 use crate::spec::Verb;
 
 pub(crate) struct Study<'a> {
@@ -70,7 +69,7 @@ impl<'a> Study<'a> {
     /// The problem of those columns on another `tree`, under the priors of the `reference` problem.
     pub(crate) fn problem_on(
         &self,
-        tree: Phylogeny,
+        tree: MarkedTree,
         roles: &Roles,
         reference: &dyn Problem,
     ) -> Result<Box<dyn Problem>> {
@@ -78,7 +77,7 @@ impl<'a> Study<'a> {
     }
 
     /// Its table on another `tree`.
-    pub(super) fn moved_to(&self, tree: Phylogeny) -> Result<Dataset> {
+    pub(super) fn moved_to(&self, tree: MarkedTree) -> Result<Dataset> {
         self.dataset.placed().moved_to(tree).map(Dataset::Table)
     }
 

@@ -11,9 +11,8 @@ use super::table::Setting;
 impl ParameterTable {
     /// Moves the `intercepts` to where the predictor that has these `slopes` is `mean`. Returns
     /// false, and changes nothing, if a value, a prior or a tie holds one of them at 0.
-    pub(crate) fn centre(&mut self, intercepts: [Span; 2], slopes: Span, mean: f64) -> bool {
-        let of_column =
-            |column: usize| intercepts.into_iter().filter_map(move |span| span.index(column, column));
+    pub(crate) fn centre(&mut self, intercepts: &[Span], slopes: Span, mean: f64) -> bool {
+        let of_column = |column: usize| intercepts.iter().filter_map(move |span| span.index(column, column));
         let slope_of = |column: usize| self.source(slopes.start + column);
         let can_move = |column: usize| {
             let is_own = |index: usize| of_column(column).any(|own| own == index);

@@ -98,6 +98,12 @@ impl ParameterTable {
         (0..self.count()).filter(|&other| other == index || self.source(other) == index).collect()
     }
 
+    /// Whether it is free, and no other parameter that results list is tied to it.
+    pub(crate) fn is_free_and_untied(&self, index: usize) -> bool {
+        self.is_free(index)
+            && self.sharing(index).iter().all(|own| *own == index || self.unused.contains(own))
+    }
+
     /// The sizes that a [`Chart`](rootward_core::infer::Chart) takes.
     pub(crate) fn sizes<T: Real>(&self) -> Vec<T> {
         let mut sizes: Vec<T> = self.elements.iter().map(|element| T::from_f64(element.typical())).collect();
@@ -131,9 +137,16 @@ impl ParameterTable {
     }
 
     /// Fixes the free intercepts and slopes at their origins, and returns their indices. The
-    /// intercept is `root`; or `theta`, where the root follows that.
+    /// intercept is `root`; or each `theta`, where the root follows one.
     pub(crate) fn set_aside_intercepts_and_slopes(&mut self) -> Vec<usize> {
-        let intercepts = self.span("root").or(self.span("theta")).map_or(0..0, |span| span.start..span.end());
+        let indices = |name| self.spans(name).flat_map(|span| span.start..span.end());
+        let mut intercepts = Vec::from_iter(indices("root"));
+        if intercepts
+            .iter()
+            .all(|&root| indices("theta").any(|theta| self.source(root) == self.source(theta)))
+        {
+            intercepts.extend(indices("theta"));
+        }
         let is_linear = |index: &usize| {
             intercepts.contains(index) || matches!(self.quantity(*index), Quantity::Slope { .. })
         };
@@ -151,9 +164,9 @@ impl ParameterTable {
     /// The same for a free `root` and a free `theta` that are not one. Each acts through a product
     /// with a function of `alpha`, so they lie on ridges that are too long and bent for the optimiser.
     pub(crate) fn set_aside_separate_intercepts(&mut self) -> Vec<usize> {
-        let Some((root, theta)) = self.span("root").zip(self.span("theta")) else { return Vec::new() };
-        let both = (root.start..root.end()).chain(theta.start..theta.end());
-        self.set_aside(both.filter(|&index| self.is_free(index) && self.sharing(index).len() == 1).collect())
+        let Some((root, _)) = self.span("root").zip(self.span("theta")) else { return Vec::new() };
+        let both = [root].into_iter().chain(self.spans("theta")).flat_map(|span| span.start..span.end());
+        self.set_aside(both.filter(|&index| self.is_free_and_untied(index)).collect())
     }
 
     fn set_aside(&mut self, indices: Vec<usize>) -> Vec<usize> {

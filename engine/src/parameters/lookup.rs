@@ -36,6 +36,19 @@ impl Declared {
         Self { declaration, labels, scales: (0..columns).map(scale).collect() }
     }
 
+    /// The same at this `offset` among the values, with more `labels`.
+    pub(crate) fn moved(mut self, offset: usize, labels: impl IntoIterator<Item = String>) -> Self {
+        self.declaration.span.start += offset;
+        self.labels.extend(labels);
+        self
+    }
+
+    /// The same without a name, for numbers that the model sets and no option can.
+    pub(crate) fn nameless(mut self) -> Self {
+        self.declaration.name = "";
+        self
+    }
+
     pub(super) fn name(&self, cell: Cell) -> String {
         let Declaration { name, span, .. } = self.declaration;
         let numbers = match span.shape {

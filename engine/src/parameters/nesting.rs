@@ -11,7 +11,7 @@ impl ParameterTable {
     pub(crate) fn nested(&self) -> Vec<Self> {
         let brownian = self.restricted(|index| match self.quantity(index) {
             Quantity::Pull | Quantity::Decline => Some(Setting::Fixed(0.0)),
-            Quantity::Fraction => Some(Setting::Fixed(1.0)),
+            Quantity::Fraction | Quantity::Power => Some(Setting::Fixed(1.0)),
             _ => None,
         });
         let exact = self

@@ -1,4 +1,4 @@
-//! The parameters of one part of a problem.
+//! The parameters of one part of a problem, and those of a whole that has two.
 
 use super::ParameterTable;
 use super::lookup::{Declared, Names};
@@ -31,9 +31,25 @@ impl ParameterTable {
             elements,
             matrix_priors: Default::default(),
             asked: Vec::new(),
-            unused: Vec::new(),
+            unused: self.unused.iter().filter_map(|&index| place(index)).collect(),
             simpler: Vec::new(),
             relabelling: Default::default(),
         })
+    }
+
+    /// Puts the elements of `other` after its own. They must be single numbers.
+    pub(crate) fn append(&mut self, mut other: Self) {
+        let offset = self.count();
+        for element in &mut other.elements {
+            if let Setting::Tied(source) = &mut element.setting {
+                *source += offset;
+            }
+            element.above.iter_mut().for_each(|source| *source += offset);
+        }
+        other.names.declarations.iter_mut().for_each(|own| own.span.start += offset);
+        self.names.declarations.extend(other.names.declarations);
+        self.names.labels.extend(other.names.labels);
+        self.elements.extend(other.elements);
+        self.unused.extend(other.unused.iter().map(|index| index + offset));
     }
 }

@@ -6,6 +6,7 @@ use rootward_core::math::slices::Square;
 use rootward_core::model::Quantity;
 
 use super::syntax::{MATRIX_FAMILIES, Request, Value, WrittenPrior};
+use super::table::MOST_POWER;
 use crate::error::Result;
 use crate::read::nearest;
 use crate::text::{quote, significant, to_precision_of};
@@ -117,6 +118,9 @@ impl NamedPrior {
                 (Prior::normal(0.0, 5.0 * size), Scale::Identity, format!("normal(0,{})", shown(5.0 * size)))
             }
             Quantity::Fraction => (Prior::uniform(0.0, 1.0), Scale::Identity, "uniform(0,1)".into()),
+            Quantity::Power => {
+                (Prior::uniform(0.0, MOST_POWER), Scale::Identity, format!("uniform(0,{MOST_POWER})"))
+            }
             Quantity::Magnitude => (
                 Prior::lognormal(Real::ln(size), 3.0),
                 Scale::Identity,

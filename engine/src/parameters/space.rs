@@ -128,7 +128,7 @@ impl<T: Real> Space<T> {
             Quantity::Decline => -element.typical(),
             Quantity::Fraction => 0.5,
             Quantity::Share { later } => 1.0 / f64::from(later + 1),
-            Quantity::Exponent => 1.0,
+            Quantity::Exponent | Quantity::Power => 1.0,
             _ => element.typical(),
         };
         // Only its prior says anything of the size of a formula's parameter.
@@ -198,7 +198,8 @@ impl ParameterTable {
                         Covariance::inverse_wishart(first, size, *freedom)?.cast()
                     }
                 });
-                space.priors.push(prior.describe(name));
+                let text = prior.describe(name);
+                space.priors.extend((!space.priors.contains(&text)).then_some(text));
             }
         }
         for (index, element) in self.elements.iter().enumerate() {

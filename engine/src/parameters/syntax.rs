@@ -131,8 +131,13 @@ impl Requests {
     pub(crate) fn default_half_normal(&mut self, name: &str, width: f64) {
         if !self.mentions(name) {
             let text = format!("sqrt({name})=half_normal({})", significant(width, 4));
-            self.0.extend(Self::parse(&[], &[text]).expect("it is well formed").0);
+            self.add_priors(&[text]);
         }
+    }
+
+    /// Adds defaults, written as the option would be.
+    pub(crate) fn add_priors(&mut self, priors: &[String]) {
+        self.0.extend(Self::parse(&[], priors).expect("they are well formed").0);
     }
 
     /// The same, and each of `names` tied in all `conditions` to its value in the first.

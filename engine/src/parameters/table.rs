@@ -27,6 +27,8 @@ impl std::fmt::Debug for Asked {
     }
 }
 
+/// The greatest `kappa` or `delta` that is estimated, as in BayesTraits and caper.
+pub(super) const MOST_POWER: f64 = 3.0;
 const KEEP_ONE: &str = "Leave one of the two out.";
 
 #[derive(Clone, Debug)]
@@ -86,7 +88,11 @@ impl Element {
 
     /// The values that it may take when it is free.
     pub(super) fn estimated_bounds(&self) -> (f64, f64) {
-        (self.bounds.0, if self.quantity == Quantity::Decline { 0.0 } else { self.bounds.1 })
+        match self.quantity {
+            Quantity::Decline => (self.bounds.0, 0.0),
+            Quantity::Power => (self.bounds.0, MOST_POWER),
+            _ => self.bounds,
+        }
     }
 
     /// Where a search begins: its distance from its bound or from its origin.
@@ -156,13 +162,18 @@ impl ParameterTable {
 
     /// Takes the element at `index` out of the model, which does not read it.
     pub(crate) fn leave_unused(&mut self, index: usize) {
-        self.elements[index].setting = Setting::Fixed(self.elements[index].origin);
+        self.hold(index, self.elements[index].origin);
+    }
+
+    /// Fixes the element at `index` as part of the model, so that results leave it out.
+    pub(crate) fn hold(&mut self, index: usize, value: f64) {
+        self.elements[index].setting = Setting::Fixed(value);
         self.unused.push(index);
     }
 
     /// Ties the element at `index` to that at `source` as part of the model, so that results leave it out.
     pub(crate) fn imply(&mut self, index: usize, source: usize) {
-        self.elements[index].setting = Setting::Tied(source);
+        self.elements[index].setting = Setting::Tied(self.source(source));
         self.unused.push(index);
     }
 
@@ -286,8 +297,7 @@ impl ParameterTable {
             ));
         }
         let prior = MatrixPrior::parse(request, family, &prior.arguments, span.columns)?;
-        let start = self.span(name).expect("it was found").start;
-        match self.matrix_priors.insert(start, prior) {
+        match self.matrix_priors.insert(span.start, prior) {
             Some(_) => Err(request.error(format!("{name} already has a matrix prior"), KEEP_ONE)),
             None => Ok(()),
         }
@@ -307,8 +317,13 @@ impl ParameterTable {
         }
     }
 
+    /// Where the parameter of this `name` is; of one for each regime, that of the root's.
     pub(super) fn span(&self, name: &str) -> Option<Span> {
-        self.names.declarations.iter().find(|own| own.name == name).map(|own| own.span)
+        self.spans(name).min_by_key(|span| span.start)
+    }
+
+    pub(super) fn spans(&self, name: &str) -> impl Iterator<Item = Span> {
+        self.names.declarations.iter().filter(move |own| own.name == name).map(|own| own.span)
     }
 
     /// The parameters that are symmetric matrices.
@@ -367,7 +382,7 @@ fn open_element(declared: &Declared, cell: Cell) -> Element {
                 (0.0, f64::INFINITY)
             }
             Quantity::Fraction | Quantity::Share { .. } => (0.0, 1.0),
-            Quantity::Magnitude | Quantity::Jump => (0.0, f64::INFINITY),
+            Quantity::Magnitude | Quantity::Jump | Quantity::Power => (0.0, f64::INFINITY),
             Quantity::Exponent => (0.01, 1.99),
             _ => (f64::NEG_INFINITY, f64::INFINITY),
         },

@@ -38,5 +38,6 @@ pub(crate) use source::read_whole;
 pub use suggest::nearest;
 pub use table::{Table, Times};
 pub use tracks::{Track, TrackColumns, TrackFile};
+pub(crate) use tree::Marks;
 pub use tree::{Phylogeny, RootAt, TreeFile};
 pub(crate) use tree::{write_label, write_length};

@@ -12,6 +12,8 @@ pub(super) struct Axis {
     /// Logarithms, if it is logarithmic.
     ends: [f64; 2],
     is_log: bool,
+    /// The value from which its ticks count backward, if they do.
+    present: Option<f64>,
 }
 
 impl Axis {
@@ -22,11 +24,16 @@ impl Axis {
         let [low, high] = ends.unwrap_or([0.0; 2]);
         let margins = [0.04 * (high - low), 0.1 * low.abs()];
         let margin = margins.into_iter().find(|&margin| margin > 1e-15 * low.abs()).unwrap_or(1.0);
-        Self { label: label.into(), ends: [low - margin, high + margin], is_log: false }
+        Self { label: label.into(), ends: [low - margin, high + margin], is_log: false, present: None }
     }
 
     pub(super) fn logarithmic(label: &str, values: impl IntoIterator<Item = f64>) -> Self {
         Self { is_log: true, ..Self::linear(label, values.into_iter().map(Real::ln)) }
+    }
+
+    /// For times up to the `present`, which it shows as ages.
+    pub(super) fn before(present: f64) -> Self {
+        Self { present: Some(present), ..Self::linear("time before the present", [0.0, present]) }
     }
 
     /// Whether the value `low` and those up to `high` are told apart only by their logarithms.
@@ -51,6 +58,14 @@ impl Axis {
 
     /// About so many round values, each with its share and its text.
     pub(super) fn ticks(&self, count: usize) -> Vec<(f64, String)> {
+        if let Some(present) = self.present {
+            let ages = Self {
+                ends: [present - self.ends[1], present - self.ends[0]],
+                present: None,
+                ..self.clone()
+            };
+            return ages.ticks(count).into_iter().map(|(share, text)| (1.0 - share, text)).collect();
+        }
         let values = if self.is_log { self.round_powers(count) } else { round_values(self.ends, count) };
         let text = |value: f64| match significant(value, 13).parse().unwrap_or(value) {
             rounded if rounded == 0.0 || (1e-3..1e7).contains(&rounded.abs()) => format!("{rounded}"),
@@ -105,6 +120,7 @@ mod tests {
             1
         );
         assert_eq!(texts(Axis::logarithmic("", [1e-6, 50.0])), "1e-6 1e-4 0.01 1 100");
+        assert!(Axis::before(7.0).ticks(5).contains(&(Axis::before(7.0).share(7.0), "0".into())));
         assert_eq!(texts(Axis::logarithmic("", [1.0, 40.0])), "1 3 10 30");
     }
 }

@@ -5,7 +5,7 @@ use rootward_core::math::{Real, normal_quantile};
 
 use super::plot::{GREY, INK, Plot, Point, colour};
 use super::{Gallery, Page, Plots, sentence_if, stem, thinned};
-use crate::families::gaussian::{Contrast, Deviation, Nodes};
+use crate::families::gaussian::{Contrast, Deviation, Nodes, Painting};
 use crate::inference::adequacy::{
     self, Adequacy, Check, FEWEST_CONTRASTS, MOST_CONTRASTS, REPLICATES, STATISTICS,
 };
@@ -39,7 +39,11 @@ pub(super) fn residuals(page: &Page<'_>) -> Vec<Gallery> {
     }
     let mean = |index: usize| points.clone().map(|point| point[index]).sum::<f64>() / points.len() as f64;
     let values = Vec::from_iter((0..page.problem.parameters().count()).map(mean));
-    let all = Nodes::new(problem).deviations(&values, 0..observed.columns.len().min(MOST_COLUMNS));
+    let (nodes, values) = match painted(page) {
+        [] => (Nodes::new(problem), &values),
+        [.., (values, painting)] => (Nodes::new(problem).with_painting(painting), values),
+    };
+    let all = nodes.deviations(values, 0..observed.columns.len().min(MOST_COLUMNS));
     let of_column = |(column, own): (usize, &Vec<Deviation>)| {
         let (name, point) = (&observed.columns[column], |own: Deviation| {
             [observed.values[column][own.row] - own.raw, own.raw]
@@ -59,6 +63,11 @@ pub(super) fn residuals(page: &Page<'_>) -> Vec<Gallery> {
                    independent and normal, and about 95% lie in the band.";
     let plots = all.iter().enumerate().flat_map(of_column).collect();
     vec![Gallery { heading: "Residuals", caption: caption.into(), plots }]
+}
+
+/// Some draws of the places of change, if those were sampled.
+fn painted<'a>(page: &Page<'a>) -> &'a [(Vec<f64>, Painting)] {
+    page.inference.map_or(&[], |own| &own.painted)
 }
 
 /// With a line at this `level`.
@@ -98,7 +107,7 @@ pub(super) fn contrasts(page: &Page<'_>) -> (Markup, Plots) {
     if page.spec.prior_only {
         return without("The priors alone were sampled, so nothing was checked against the data.");
     }
-    let Some(all) = adequacy::check(page.problem, page.points, page.spec.seed) else {
+    let Some(all) = adequacy::check(page.problem, page.points, painted(page), page.spec.seed) else {
         return without(
             "This model has no standardised contrasts to check: only normal data on a linear process have them.",
         );

@@ -3,6 +3,7 @@
 use maud::Markup;
 
 use super::axis::Axis;
+use super::on_tree::likeliest;
 use super::plot::{GREY, INK, Plot, Point, colour};
 use super::tree::Outline;
 use super::{Gallery, Page, Plots, sentence_if, stem, thinned};
@@ -19,7 +20,7 @@ const WIDE: Point = [820.0, 240.0];
 /// The states of a run, with their names.
 pub(super) struct States<'a> {
     pub(super) page: &'a Page<'a>,
-    hidden: &'a HiddenStates,
+    pub(super) hidden: &'a HiddenStates,
     /// Of the numbers at each node: the traits, or the states of a character.
     pub(super) names: &'a [String],
 }
@@ -33,12 +34,17 @@ pub(super) fn galleries(page: &Page<'_>) -> Vec<Gallery> {
     let outline = || Outline::new(&hidden.graph.tree);
     let (start, mut all) = match hidden.graph.layout {
         Layout::Tracks => return Vec::new(),
-        Layout::Tree if is_character => (0.0, vec![states.likeliest(&outline())]),
+        Layout::Tree if is_character => {
+            let name = page.problem.columns().join(" and ");
+            (0.0, vec![likeliest(&outline(), "tree", &name, names, |node, state| states.at(0, node, state))])
+        }
         _ if is_shape => return vec![states.shapes()],
         Layout::Series(start) => (start, vec![states.series(start, is_character)]),
         Layout::Tree => {
             let outline = outline();
-            (0.0, vec![states.coloured(&outline), states.traitgram(&outline), states.scatter(&outline)])
+            let mut all = states.changes(&outline);
+            all.extend([states.coloured(&outline), states.traitgram(&outline), states.scatter(&outline)]);
+            (0.0, all)
         }
     };
     all.extend((!is_shape).then(|| states.paths(start)));

@@ -4,6 +4,7 @@
 
 mod axis;
 mod checks;
+mod colour_bar;
 mod data;
 mod draws;
 mod line;
@@ -11,6 +12,7 @@ mod names;
 mod on_tree;
 mod plot;
 mod predicted;
+mod regimes;
 mod regression;
 mod tracks;
 mod tree;

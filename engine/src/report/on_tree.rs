@@ -1,12 +1,12 @@
 //! Plots of the hidden states on a tree. Each shows how far they are in doubt.
 
+use super::axis::Axis;
+use super::colour_bar::ColourBar;
 use super::data::States;
 use super::plot::{GREY, INK, Plot, Point, colour, pale_colour};
 use super::tree::{Drawn, Outline};
 use super::{Gallery, stem};
-use crate::text::to_precision_of;
 
-const SHADES: usize = 33;
 /// The probability from which a state is drawn as settled.
 const SETTLED: f64 = 0.95;
 
@@ -17,27 +17,21 @@ impl States<'_> {
     }
 
     pub(super) fn coloured(&self, outline: &Outline<'_>) -> Gallery {
-        // The palest end of the scale is left out, since it would fade into the page.
-        let shade =
-            |shade: usize| colorous::VIRIDIS.eval_continuous(0.94 * shade as f64 / (SHADES - 1) as f64);
-        let colours: Vec<_> = (0..SHADES).map(|own| format!("#{:x}", shade(own))).collect();
         let plot = |column: usize, name: &str| {
             let marked = outline.marked(|own| self.interval(own, column));
             let means = outline.nodes.iter().map(|own| self.at(0, own.node, column));
-            let all = means.chain(marked.iter().flat_map(|(_, ends)| *ends));
-            let (low, high) = all
-                .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), own| (low.min(own), high.max(own)));
-            let step = (high - low) / (SHADES - 1) as f64;
-            let shade = |value: f64| (((value - low) / step).round() as usize).min(SHADES - 1);
-            let mut plot = outline.picture(name, &colours, |node| shade(self.at(0, node, column)));
+            let bar =
+                ColourBar::new(Axis::linear(name, means.chain(marked.iter().flat_map(|(_, ends)| *ends))));
+            let mut plot = outline.picture(name, &bar.colours, |node| bar.shade(self.at(0, node, column)));
             for (own, ends) in marked {
-                plot.pie(own.point(), outline.radius(), ends.map(|end| (0.5, colours[shade(end)].as_str())));
-            }
-            for shade in (0..SHADES).step_by(SHADES / 4) {
-                plot.key(&colours[shade], &to_precision_of(low + step * shade as f64, high - low));
+                plot.pie(
+                    own.point(),
+                    outline.radius(),
+                    ends.map(|end| (0.5, bar.colours[bar.shade(end)].as_str())),
+                );
             }
             plot.key("none", "discs: ends of 95% interval");
-            plot.svg()
+            bar.below(&plot, name)
         };
         let caption = format!(
             "Each edge has the colour of the mean state at its end. The halves of a disc have the colours of \
@@ -55,7 +49,8 @@ impl States<'_> {
             let bar = |own: &Drawn| Some(self.interval(own, column)?.map(|end| [own.depth, end]));
             let bars: Vec<[Point; 2]> = outline.nodes.iter().filter_map(bar).collect();
             let all: Vec<_> = outline.nodes.iter().map(point).chain(bars.concat()).collect();
-            let mut plot = Plot::around(name, ["distance from the root", ""], &all, [600.0, 360.0]);
+            let y = Axis::linear("", all.iter().map(|point| point[1]));
+            let mut plot = Plot::new(name, outline.time_axis(), Some(y), [600.0, 360.0]);
             let width = (200.0 / bars.len() as f64).clamp(1.0, 4.0).round();
             plot.lines(bars, &colour(0, 1), width, 0.4);
             plot.lines(outline.edges(point), INK, 0.7, 0.7);
@@ -70,28 +65,6 @@ impl States<'_> {
             outline.remark()
         );
         Gallery { heading: "Traitgram", caption, plots: self.by_column("traitgram", plot) }
-    }
-
-    pub(super) fn likeliest(&self, outline: &Outline<'_>) -> Gallery {
-        let (count, name) = (self.names.len(), &self.page.problem.columns()[0]);
-        let tints = [colour, pale_colour].into_iter();
-        let tints = tints.flat_map(|tint| (0..count).map(move |state| tint(state, count)));
-        let colours: Vec<_> = tints.chain([GREY.into()]).collect();
-        let above = |node: usize, least: f64| (0..count).find(|&state| self.at(0, node, state) > least);
-        let shade = |node: usize| above(node, SETTLED).unwrap_or(count + above(node, 0.5).unwrap_or(count));
-        let mut plot = outline.picture(name, &colours, shade);
-        for (own, ()) in outline.marked(|own| above(own.node, SETTLED).is_none().then_some(())) {
-            let slices = (0..count).map(|state| (self.at(0, own.node, state), colours[state].as_str()));
-            plot.pie(own.point(), outline.radius(), slices);
-        }
-        self.names.iter().zip(&colours).for_each(|(name, colour)| plot.key(colour, name));
-        plot.key(GREY, "none above 50%");
-        let caption = format!(
-            "Each edge has the colour of the state at its end: full if its probability is above 95%, and pale if \
-             above 50%. Where none is above 95%, a pie shows them all.{}",
-            outline.remark_on_marks()
-        );
-        Gallery { heading: "The tree", caption, plots: vec![(stem("tree", 0, name), plot.svg())] }
     }
 
     pub(super) fn scatter(&self, outline: &Outline<'_>) -> Gallery {
@@ -120,4 +93,34 @@ impl States<'_> {
         let plots = (self.names.len() > 1).then(plot).into_iter().collect();
         Gallery { heading: "Two traits", caption, plots }
     }
+}
+
+/// The picture of a `kind`, of the character of this `name`. `chance` gives that of each of its `states` at each node.
+pub(super) fn likeliest(
+    outline: &Outline<'_>,
+    kind: &str,
+    name: &str,
+    states: &[String],
+    chance: impl Fn(usize, usize) -> f64,
+) -> Gallery {
+    let count = states.len();
+    let tints = [colour, pale_colour].into_iter();
+    let tints = tints.flat_map(|tint| (0..count).map(move |state| tint(state, count)));
+    let colours: Vec<_> = tints.chain([GREY.into()]).collect();
+    let above = |node: usize, least: f64| (0..count).find(|&state| chance(node, state) > least);
+    let shade = |node: usize| above(node, SETTLED).unwrap_or(count + above(node, 0.5).unwrap_or(count));
+    let mut plot = outline.picture(name, &colours, shade);
+    for (own, ()) in outline.marked(|own| (!own.is_tip || above(own.node, SETTLED).is_none()).then_some(())) {
+        // An arc cannot end where it begins.
+        let slices = (0..count).map(|state| (chance(own.node, state).min(0.995), colours[state].as_str()));
+        plot.pie(own.point(), outline.radius(), slices);
+    }
+    states.iter().zip(&colours).for_each(|(name, colour)| plot.key(colour, name));
+    plot.key(GREY, "none above 50%");
+    let caption = format!(
+        "Each edge has the colour of the state at its end: full if its probability is above 95%, and pale if \
+         above 50%. A pie shows all probabilities at each ancestor, and at each tip that is in doubt.{}",
+        outline.remark_on_marks()
+    );
+    Gallery { heading: "The tree", caption, plots: vec![(stem(kind, 0, name), plot.svg())] }
 }

@@ -3,7 +3,7 @@
 use super::axis::Axis;
 use super::plot::{LETTER, Plot, Point, label};
 use super::sentence_if;
-use crate::families::observed::depths;
+use crate::families::observed::{depths, tip_depth_range};
 use crate::inference::analysis::spaced;
 use crate::read::Phylogeny;
 
@@ -107,10 +107,29 @@ impl<'a> Outline<'a> {
         if self.is_labelled() { 5.0 } else { 6.0 }
     }
 
+    /// Only where the tips are level is there surely a present.
+    pub(super) fn time_axis(&self) -> Axis {
+        match tip_depth_range(self.tree) {
+            (height, true) => Axis::before(height),
+            _ => Axis::linear("distance from the root", self.nodes.iter().map(|own| own.depth)),
+        }
+    }
+
     /// `shade` gives each node of the whole tree one of the `colours`.
     pub(super) fn picture(&self, title: &str, colours: &[String], shade: impl Fn(usize) -> usize) -> Plot {
+        self.picture_in_pieces(title, colours, shade, |_| &[])
+    }
+
+    /// The same, where the edge above a node may have `pieces` in the order of time, each with a shade and a length.
+    pub(super) fn picture_in_pieces<'p>(
+        &self,
+        title: &str,
+        colours: &[String],
+        shade: impl Fn(usize) -> usize,
+        pieces: impl Fn(usize) -> &'p [(usize, f64)],
+    ) -> Plot {
         let (tips, is_labelled) = (self.tips[0] as f64, self.is_labelled());
-        let x = Axis::linear("distance from the root", self.nodes.iter().map(|own| own.depth));
+        let x = self.time_axis();
         let mut plot =
             Plot::new(title, x, None, [600.0, if is_labelled { (11.0 * tips).max(120.0) } else { 960.0 }]);
         let mut edges = vec![Vec::new(); colours.len()];
@@ -118,7 +137,17 @@ impl<'a> Outline<'a> {
             let parent = &self.nodes[own.parent];
             let corner = [parent.depth, own.height];
             edges[shade(parent.node)].push([parent.point(), corner]);
-            edges[shade(own.node)].push([corner, own.point()]);
+            let (mut node, mut end) = (own.node, own.depth);
+            while node != parent.node && !pieces(node).is_empty() {
+                for &(shade, length) in pieces(node).iter().rev() {
+                    edges[shade].push([[end - length, own.height], [end, own.height]]);
+                    end -= length;
+                }
+                node = self.tree.parents[node] as usize;
+            }
+            if node == own.node {
+                edges[shade(node)].push([corner, own.point()]);
+            }
         }
         let width = if is_labelled { 2.5 } else { (800.0 / tips).min(2.5) };
         for (edges, colour) in edges.into_iter().zip(colours).filter(|(edges, _)| !edges.is_empty()) {

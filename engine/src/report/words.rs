@@ -22,6 +22,10 @@ pub(super) fn model(page: &Page<'_>) -> Markup {
             @for model in models().filter(|model| model.name == spec.model[0]) { (model.description) }
             @for (_, sentence) in additions.filter(|_| spec.drift.is_empty()) { " " (sentence) }
             @for family in spec.family.iter().filter_map(|&own| observation(own)) { " " (family) }
+            @if spec.painted { " The parameters that have a regime's name differ between the regimes that are painted on the tree." }
+            @if let Some(column) = spec.regimes.as_ref().filter(|_| !spec.painted) {
+                " The parameters that have a regime's name follow the state of " (printable(column)) "."
+            }
             @if !spec.se.is_empty() { " Each value has a known standard error." }
             @if let Some(trees) = page.inference.map(|own| own.trees).filter(|&trees| trees > 1) {
                 " Each of " (trees) " trees was sampled alone, and all weigh the same. The one drawn has the most credible clades."
@@ -64,9 +68,13 @@ fn observation(family: Family) -> Option<&'static str> {
 }
 
 /// What a parameter that several models can have adds to them.
-const ADDITIONS: [(&str, &str); 5] = [
+const ADDITIONS: [(&str, &str); 6] = [
     ("root", "It starts at root."),
     ("beta", "Each predictor, times its beta, is added to the mean."),
+    (
+        "shift_chance",
+        "Each edge has a shift with the chance shift_chance. Its size has the standard deviation shift_sd, and it holds on all edges below.",
+    ),
     ("offset", "The mean vector between the loci is offset."),
     ("share", "The tracks are a mixture of populations."),
     ("noise", "Each measurement has a normal error, whose variance is noise."),

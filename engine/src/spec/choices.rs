@@ -29,6 +29,10 @@ choices! {
     Rates: Equal, Symmetric, All, Ordered, Independent, Dependent;
     /// The chances of a character's states at the root.
     RootStates: Uniform, Stationary, Fitzjohn;
+    /// What differs between regimes.
+    Varying: Sigma2, Alpha, Theta;
+    /// What shifts at unknown places.
+    Shifts: Theta, Sigma2;
     /// How the pull of one landmark on another falls with distance.
     Kernel: Gaussian, Matern32, Matern52;
     /// How data depend on a linear process.

@@ -8,7 +8,8 @@ mod rules;
 use std::ops::RangeInclusive;
 
 pub use choices::{
-    Align, Cov, Family, Kernel, Method, Noise, Precision, Rates, RootStates, Sampler, Verb, Walk,
+    Align, Cov, Family, Kernel, Method, Noise, Precision, Rates, RootStates, Sampler, Shifts, Varying, Verb,
+    Walk,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -47,6 +48,7 @@ const MODELLING_AND_FILTER: &[Verb] = &[Simulate, Loglik, Fit, Sample, States, C
 const ALL_AND_FILTER: &[Verb] = &[Inspect, Simulate, Loglik, Fit, Sample, States, Compare, Filter];
 const TABLE: &[&str] = &["tree", "series"];
 const REGRESSION: &[&str] = &["predictors", "versus"];
+const TREES: &[&str] = &["tree", "height", "tips"];
 const TRACKS: &[&str] = &["tracks", "frames"];
 const MAX: f64 = f64::MAX;
 const POSITIVE: RangeInclusive<f64> = f64::MIN_POSITIVE..=MAX;
@@ -165,6 +167,16 @@ spec! {
         derive: Vec<String>, "NAME=EXPR", &[Fit, Sample, States];
         /// The precision of all arithmetic; f64 by default
         precision: Precision, "f64|f32", MODELLING_AND_FILTER;
+    }
+    "Regimes and shifts" {
+        /// Regimes as the tree file has them: SIMMAP, or annotations or labels of nodes
+        painted: bool, "", MODELLING, needs &["tree"];
+        /// Regimes that follow the character in this column. Where the table leaves its history open, that is sampled too
+        regimes: Option<String>, "COLUMN", MODELLING, needs TREES;
+        /// The parameters that differ between regimes; by default theta for ou, and else sigma2
+        vary: Vec<Varying>, "sigma2|alpha|theta,..", MODELLING, needs &["painted", "regimes"];
+        /// Let the optimum or the rate shift at unknown places
+        shifts: Option<Shifts>, "theta|sigma2", MODELLING, needs TREES;
     }
     "Diffusions and shapes" {
         /// For sde, once for each coordinate: its drift, as in `-k*sin(x)`. Columns are the state or known inputs, t is time, and other names are parameters

@@ -31,7 +31,10 @@ const ALL_MODELS_STACK_BYTES: usize = 2048;
 /// The matrices that the matrix filter keeps on the stack. Guiding keeps as many more, and a gradient twice as many.
 const STACK_MATRICES: usize = 24;
 /// The numbers that these features keep there.
-const STACK_NUMBERS: [(&str, usize); 4] = [("nuts", 768), ("sde", 1152), ("guided", 1104), ("tracks", 384)];
+const STACK_NUMBERS: [(&str, usize); 5] =
+    [("nuts", 768), ("augmented", 1024), ("sde", 1152), ("guided", 1104), ("tracks", 384)];
+/// The features that an image of all models has no room for.
+const OWN_IMAGE: [&str; 4] = ["nuts", "regimes", "augmented", "transforms"];
 const DIMENSIONS: [(&str, usize); 3] = [("dim-2", 2), ("dim-4", 4), ("dim-8", 8)];
 
 /// What goes into an image.
@@ -101,6 +104,13 @@ impl Build {
                 let columns = if model.is_correlated() { model.columns } else { 1 };
                 (trait_features(&model).chain(contrasts).collect(), columns)
             }
+            Model::Regimes(model, ..) => (
+                process_features(&model).chain(["regimes"]).collect(),
+                if model.is_correlated() { model.columns } else { 1 },
+            ),
+            Model::Augmented(model) => {
+                (process_features(&model.traits).chain(["augmented"]).collect(), model.traits.columns)
+            }
             Model::Guided(model) => guided_features(&model),
             Model::Tracks(..) => (vec!["tracks"], 1),
             Model::Character(..) => (vec!["mk"], 1),
@@ -136,9 +146,9 @@ impl Build {
     }
 
     /// The same precision and log, with every model and half of the board's RAM for their storage.
-    /// Their gradients would not fit beside them, so a job for NUTS keeps its own image.
+    /// A job that needs what would not fit beside them keeps its own image.
     pub(super) fn with_all_models(self, board: &Board) -> Self {
-        if self.features.contains(&"nuts") {
+        if self.features.iter().any(|own| OWN_IMAGE.contains(own)) {
             return self;
         }
         let features = self.features.into_iter().take(2).chain(["all-models"]).collect();
@@ -241,8 +251,11 @@ fn on_stack(features: &[&str], dimension: usize, passes: usize) -> usize {
 }
 
 fn trait_features(model: &TraitModel) -> impl Iterator<Item = &'static str> + use<> {
-    let regression = (model.design() > 0).then_some("regression");
-    ["traits"].into_iter().chain(regression).chain(model.process.feature())
+    ["traits"].into_iter().chain(process_features(model))
+}
+
+fn process_features(model: &TraitModel) -> impl Iterator<Item = &'static str> + use<> {
+    (model.design() > 0).then_some("regression").into_iter().chain(model.process.feature())
 }
 
 fn needs_core_from_source(target: &str) -> Result<bool> {

@@ -14,8 +14,14 @@ impl Case {
         match self.source.split(' ').next() {
             Some("--times") => "--series series.csv --time time",
             Some("--frames") => "--tracks tracks.csv",
+            Some("--tree") => "--tree painted.nwk --traits traits.csv",
             _ => "@",
         }
+    }
+
+    /// Whether `loglik` gives it without simulation.
+    pub(crate) fn has_exact_likelihood(&self) -> bool {
+        !["--steps", "--family", "--regimes", "--shifts"].iter().any(|option| self.model.contains(option))
     }
 }
 
@@ -33,13 +39,17 @@ const fn on_few_tips(name: &'static str, model: &'static str, priors: &'static s
     Case { source: "--tips 5", ..case(name, model, priors) }
 }
 
+/// The tree of the case that is painted.
+pub(crate) const PAINTED: &str = "(((t1:1,t2:1):0.5,(t3[&regime=b]:0.7,t4:0.7):0.8):1,((t5:0.4,t6:0.4):1.1,\
+                                  (t7[&regime=a]:1.2,(t8:0.3,t9:0.3):0.9):0.3)[&regime=b]:1)[&regime=a];";
+
 const RATE_AND_ROOT: &str = "sigma2=inv_gamma(3,2) root=normal(1,2)";
 const PAIR: &str = "sigma2[1,1]=lognormal(0,0.7) sigma2[2,2]=gamma(3,1) sigma2=lkj(1)";
 const AT_BOUNDS: &str = "sigma2=lognormal(0,0.7) alpha=gamma(1,2) theta=normal(0,1) sqrt(noise)=uniform(0,1)";
 const NUTS: &str = "--sampler nuts --chains 2 --ess 200";
 const MIXED: &str = "gamma=lognormal(0,0.7) alpha=uniform(0.3,1.7) noise=gamma(2,10)";
 
-pub(crate) const CASES: [Case; 42] = [
+pub(crate) const CASES: [Case; 49] = [
     case("bm", "--model bm", RATE_AND_ROOT),
     case("bm, noise", "--noise isotropic", "sqrt(sigma2)=uniform(0.3,2) noise=gamma(2,4) root=normal(0,1)"),
     case("bm, two traits", "--columns x,y --fix root=0", PAIR),
@@ -81,6 +91,36 @@ pub(crate) const CASES: [Case; 42] = [
             "q[1]=lognormal(-1,1) q[2]=lognormal(-1,1) switch[1,2]=gamma(2,6) switch[2,1]=gamma(2,6)",
         )
     },
+    case("kappa", "--model kappa", "sigma2=lognormal(0,0.7) kappa=uniform(0,2) root=normal(0,1)"),
+    case("delta", "--model delta", "sigma2=lognormal(0,0.7) delta=uniform(0.2,3) root=normal(0,1)"),
+    Case {
+        source: "--tree painted.nwk",
+        ..case(
+            "regimes, painted",
+            "--painted --model ou --vary theta,sigma2",
+            "sigma2[a]=lognormal(0,0.7) sigma2[b]=lognormal(0,0.7) alpha=gamma(3,3) theta[a]=normal(0,1) theta[b]=normal(0,2)",
+        )
+    },
+    case(
+        "regimes, rates of an unknown history",
+        "--regimes habitat --states a,b,c --fix root=0",
+        "sigma2[a]=lognormal(-1,1) sigma2[b]=lognormal(0,1) sigma2[c]=lognormal(1,1) q=gamma(2,8)",
+    ),
+    case(
+        "regimes, optima of an unknown history",
+        "--regimes habitat --states a,b --rates all --model ou --fix sigma2=1",
+        "alpha=gamma(4,3) theta[a]=normal(0,1) theta[b]=normal(2,1) q[1,2]=gamma(2,6) q[2,1]=gamma(2,4)",
+    ),
+    case(
+        "shifts in the optimum",
+        "--shifts theta --model ou",
+        "sigma2=lognormal(0,0.5) alpha=gamma(4,3) theta=normal(0,1) shift_chance=uniform(0,0.3) shift_sd=lognormal(0.7,0.4)",
+    ),
+    case(
+        "shifts in the rate",
+        "--shifts sigma2",
+        "sigma2=lognormal(0,0.7) root=normal(0,1) shift_chance=uniform(0,0.3) shift_sd=lognormal(0.4,0.4)",
+    ),
     case("joint walk", "--model bm", RATE_AND_ROOT)
         .by("--walk joint --step sigma2=0.6 --step root=1.2 --chains 1 --draws 19 --thin 60"),
     case("single walk", "--model bm", RATE_AND_ROOT)

@@ -24,6 +24,7 @@ type Truth = Vec<(String, f64)>;
 /// Draws the parameters of `case` from its priors, and simulates into `desk`.
 fn simulate(desk: &Desk, case: &Case, seed: u64) -> Truth {
     let truth = priors::draw(case.priors, &mut Stream::new(seed, 1, Purpose::Topology));
+    desk.write("painted.nwk", cases::PAINTED);
     let values: String = truth.iter().map(|(name, value)| format!(" --fix {name}={value:e}")).collect();
     desk.text(&format!("simulate {} {}{values} --seed {seed} --out . --force", case.source, case.model), 0);
     truth
@@ -66,7 +67,7 @@ fn calibrate(case: &Case, precision: &str) -> Ranks {
         for (place, (name, value)) in truth.iter().enumerate() {
             ranks.add(name, *value, draws.iter().map(|draw| draw[place]));
         }
-        if !case.model.contains("--steps") && !case.model.contains("--family") {
+        if case.has_exact_likelihood() {
             let (names, values): (Vec<_>, Vec<_>) =
                 truth.into_iter().map(|(name, value)| (format!("\"{name}\""), value)).unzip();
             let rows = [&values]

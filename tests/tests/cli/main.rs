@@ -19,6 +19,7 @@ mod nuts;
 mod pooling;
 mod quadrature;
 mod refusals;
+mod regimes;
 mod regression;
 mod reports;
 mod responses;

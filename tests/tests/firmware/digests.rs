@@ -21,6 +21,38 @@ fn the_suite_agrees_on_the_cortex_m4f() {
 }
 
 #[test]
+fn regimes_agree_on_the_cortex_m4f() {
+    let desk = desk!();
+    desk.text("states @anole --columns ecomorph --model mk --maps 1 --out .", 0);
+    let data =
+        format!("--tree maps.simmap --traits {}", checkout().join("docs/data/anole/traits.csv").display());
+    on_board(
+        &desk,
+        "stm32f405",
+        &format!("sample {data} --columns SVL --painted --model ou --chains 1 --burn-in 20 --draws 12"),
+        3,
+    );
+}
+
+#[test]
+#[ignore = "builds ten more images"]
+fn shifts_histories_and_changed_trees_agree_on_the_cortex_m4f() {
+    let desk = desk!();
+    desk.text("simulate --tips 8 --regimes habitat --states dry,wet --fix q=0.2 --out .", 0);
+    let models = [
+        "--model ou --shifts theta",
+        "--shifts sigma2",
+        "--model ou --regimes habitat",
+        "--model kappa",
+        "--model delta",
+    ];
+    for (model, precision) in models.into_iter().flat_map(|model| [(model, "f32"), (model, "f64")]) {
+        let run = format!("--chains 2 --burn-in 60 --draws 12 --precision {precision}");
+        on_board(&desk, "stm32f405", &format!("sample @ --columns x {model} {run}"), 3);
+    }
+}
+
+#[test]
 #[ignore = "builds for four more cores"]
 fn the_suite_agrees_on_the_cortex_m0_m3_m7_and_m33() {
     ["rp2040", "stm32f205", "stm32h743", "rp2350"].into_iter().for_each(the_suite_agrees_on);

@@ -16,7 +16,7 @@ const BREAK: &str = "=== end of block";
 /// What a page expects to find in the folder that its commands run in.
 fn setting(page: &str) -> &'static str {
     match page {
-        "docs/anole.md" | "docs/results.md" => "cp docs/data/anole/* .",
+        "docs/anole.md" | "docs/regimes.md" | "docs/results.md" => "cp docs/data/anole/* .",
         "docs/diffusions.md" => "cp docs/data/sde_sine/* .",
         "docs/epidemic.md" => "cp docs/data/influenza/* .",
         "docs/many.md" => "cp docs/data/anole/* .; cat tree.nwk tree.nwk tree.nwk > trees.nwk",

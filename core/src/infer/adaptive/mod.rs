@@ -273,4 +273,9 @@ impl<T: Real> Proposal<T> for Adaptive<'_, T> {
     fn can_pause(&self) -> bool {
         !self.is_latent || self.turn.is_multiple_of(GROUP)
     }
+
+    #[cfg(feature = "augmented")]
+    fn displaced(&mut self) {
+        self.independent.moved(false);
+    }
 }

@@ -114,6 +114,13 @@ impl<'a, T: Real> TraitData<'a, T> {
         ends.chain(self.blocks.iter().map(|block| block.stem)).fold(T::zero(), T::max)
     }
 
+    /// The length of every branch of each block's plan in turn.
+    pub(super) fn branch_lengths(mut self, design: usize) -> impl Iterator<Item = T> {
+        let plans = core::iter::from_fn(move || Some(self.next_block(design)?.plan));
+        plans
+            .flat_map(|plan| plan.times.iter().flat_map(|&[left, right, _]| [left, right]).chain([plan.stem]))
+    }
+
     /// Checks that the parts add up, and that the blocks lie in order within `columns` columns.
     pub(super) fn check(mut self, columns: usize, design: usize) -> Result<()> {
         let has_errors = !self.errors.is_empty();

@@ -1,10 +1,13 @@
 //! Traits in a job.
 
-use super::{ProcessKind, RootKind, Route, SpectrumLikelihood, TraitData, TraitLikelihood, TraitModel};
+use super::{
+    ProcessKind, RegimeLikelihood, RootKind, Route, SpectrumLikelihood, TraitData, TraitLikelihood,
+    TraitModel,
+};
 use crate::math::Real;
 use crate::model::Shape;
 use crate::model::family::Family;
-use crate::tree::Uniform;
+use crate::tree::{Painting, Uniform};
 use crate::wire::{Pair, Reader, Writer, record};
 use crate::{Arena, Result};
 
@@ -40,6 +43,28 @@ impl<'a, T: Real> Family<'a, T> for TraitLikelihood<'a, T> {
 
     fn gradient_room((model, route, data): Self::Parts) -> Option<usize> {
         route.gradient_room(&model, data, Uniform)?.total()
+    }
+}
+
+impl<'a, T: Real> Family<'a, T> for RegimeLikelihood<'a, T> {
+    type Parts = (TraitModel, Route, TraitData<'a, T>, Painting<'a, T>);
+
+    #[cfg_attr(optimised, inline(always))]
+    fn read(reader: &mut Reader<'a>) -> Result<Self::Parts> {
+        let (model, route, data) = <TraitLikelihood<T>>::read(reader)?;
+        let painting = Painting { regimes: reader.one()?, starts: reader.next()?, pieces: reader.next()? };
+        Ok((model, route, data, painting))
+    }
+
+    fn write((model, route, data, painting): Self::Parts, writer: &mut Writer<'_>) {
+        <TraitLikelihood<T>>::write((model, route, data), writer);
+        writer.section(&[painting.regimes]).section(painting.starts).section(painting.pieces);
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn build((model, route, data, painting): Self::Parts, arena: &mut Arena<'a, T>) -> Result<Self> {
+        painting.check(data.branch_lengths(model.design()))?;
+        TraitLikelihood::new(model, route, data, arena)?.with_edges(painting)
     }
 }
 

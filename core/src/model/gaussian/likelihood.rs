@@ -4,7 +4,7 @@ use super::route::{Differentiation, Evaluation, GradientRoom, contrasts};
 use super::{Route, TraitData, TraitModel};
 use crate::infer::LaneDensity;
 use crate::math::{Lanes, Real};
-use crate::tree::{EdgeParameters, Merge, Uniform};
+use crate::tree::{EdgeParameters, Merge, Painting, Uniform};
 use crate::{Arena, Error, Result};
 
 /// The log-likelihood of a [`TraitModel`]'s values, with all constants.
@@ -41,6 +41,9 @@ pub struct TraitLikelihood<'a, T: Real, E = Uniform> {
     complete: bool,
 }
 
+/// The same where regimes are painted on the tree.
+pub type RegimeLikelihood<'a, T> = TraitLikelihood<'a, T, Painting<'a, T>>;
+
 impl<'a, T: Real> TraitLikelihood<'a, T> {
     /// The elements that [`new`](Self::new) takes, and the [`scratch`](LaneDensity::scratch) that
     /// each evaluator then takes.
@@ -73,12 +76,11 @@ impl<'a, T: Real> TraitLikelihood<'a, T> {
     }
 
     /// The same with parameters that vary between `edges`, laid out by [`TraitModel::regime_start`].
-    /// The route must [allow that](Route::allows_regimes), and the data be one block, whose plan the
-    /// edges belong to.
+    /// The route must [allow that](Route::allows_regimes), and the edges be those of each block's plan in turn.
     pub fn with_edges<E: EdgeParameters<T>>(self, edges: E) -> Result<TraitLikelihood<'a, T, E>> {
         let Self { model, route, data, statistics, scratch, depth, complete, .. } = self;
         let gradient_room = route.gradient_room(&model, data, edges);
-        let suits = !E::VARY || route.allows_regimes() && data.blocks.len() <= 1;
+        let suits = !E::VARY || route.allows_regimes();
         suits
             .then_some(TraitLikelihood {
                 edges,
@@ -107,10 +109,12 @@ impl<T: Real, E: EdgeParameters<T>> LaneDensity<T> for TraitLikelihood<'_, T, E>
     #[cfg_attr(optimised, inline(always))]
     fn log_density<L: Lanes<Real = T>>(&self, values: &[L], scratch: &mut [L]) -> L {
         let (mut data, mut statistics, mut total) = (self.data, self.statistics, L::zero());
+        let mut edges = self.edges;
         while let Some(block) = data.next_block(self.model.design()) {
             let (model, depth, complete) = (&self.model, self.depth, self.complete);
             let evaluation = Evaluation { model, block: &block, values, scratch, depth, complete };
-            total += evaluation.by(self.route, self.edges, &mut statistics).unwrap_or(L::splat(T::NAN));
+            total += evaluation.by(self.route, edges, &mut statistics).unwrap_or(L::splat(T::NAN));
+            edges = edges.after(block.plan.branches());
         }
         total
     }
@@ -125,11 +129,13 @@ impl<T: Real, E: EdgeParameters<T>> LaneDensity<T> for TraitLikelihood<'_, T, E>
         let (scratch, trace) =
             scratch.get_mut(..self.gradient_scratch()?)?.split_at_mut_checked(self.gradient_room?.work)?;
         gradient.fill(L::zero());
+        let mut edges = self.edges;
         while let Some(block) = data.next_block(self.model.design()) {
             let (model, depth, complete) = (&self.model, self.depth, self.complete);
             let evaluation = Evaluation { model, block: &block, values, scratch, depth, complete };
-            total += Differentiation { evaluation, edges: self.edges, trace, gradient }
-                .by(self.route, &mut statistics)?;
+            total +=
+                Differentiation { evaluation, edges, trace, gradient }.by(self.route, &mut statistics)?;
+            edges = edges.after(block.plan.branches());
         }
         Some(total)
     }

@@ -17,7 +17,7 @@ mod trait_model;
 
 pub use data::{Block, TraitData};
 pub(super) use format::TraitRecord;
-pub use likelihood::TraitLikelihood;
+pub use likelihood::{RegimeLikelihood, TraitLikelihood};
 pub(super) use observation::GaussianObservation;
 pub use process::ProcessKind;
 pub(crate) use process::pulled;

@@ -4,7 +4,7 @@ use nalgebra::SVector;
 use zerocopy::{Immutable, IntoBytes, KnownLayout, TryFromBytes};
 
 use super::ProcessKind;
-use super::process::Transitions;
+use super::process::{ProcessParameter, Transitions};
 use crate::bffg::{Gaussian, Transition};
 use crate::math::slices::part;
 use crate::math::{Lanes, Real, small};
@@ -66,6 +66,7 @@ impl TraitModel {
         let own = [
             ("sigma2", Quantity::Rate, self.rate()),
             (parameter, quantity, self.process_parameter()),
+            ("log_height", Quantity::Unknown, self.log_height()),
             ("theta", Quantity::Location, self.theta()),
             ("root", Quantity::Location, self.root()),
             ("noise", Quantity::Variance, self.noise()),
@@ -110,10 +111,10 @@ impl TraitModel {
     /// Where `sigma2` is.
     #[cfg_attr(optimised, inline(always))]
     pub fn rate(&self) -> Span {
-        self.process_parameter().then(self.rate_shape)
+        self.log_height().then(self.rate_shape)
     }
 
-    /// Where the process's own parameter is: `alpha`, `rate_change` or `lambda`.
+    /// Where the process's own parameter is: `alpha`, `rate_change`, `lambda`, `kappa` or `delta`.
     #[cfg_attr(optimised, inline(always))]
     pub fn process_parameter(&self) -> Span {
         let shape = match self.process.parameter() {
@@ -122,6 +123,20 @@ impl TraitModel {
             Some(_) => Shape::Shared,
         };
         Span { start: 0, shape, columns: self.columns.into() }
+    }
+
+    /// Where `delta` finds the logarithm of the tree's height. That must be fixed, and has no derivative.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn log_height(&self) -> Span {
+        let is_needed = cfg!(feature = "transforms") && self.process == ProcessKind::Delta;
+        self.process_parameter().then(if is_needed { Shape::Shared } else { Shape::Absent })
+    }
+
+    /// The process's own number for `column`, among the `values` of one regime.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn parameter_at<L: Lanes>(&self, values: &[L], column: usize) -> ProcessParameter<L> {
+        let own = ProcessParameter::new(self.process_parameter().of_column(values, column));
+        ProcessParameter { log_height: self.log_height().of_column(values, column), ..own }
     }
 
     /// Where `theta` is.
@@ -162,15 +177,26 @@ impl TraitModel {
 
     /// The part of all `values` in which to look for those of a `regime`.
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn regime_values<'v, L>(&self, values: &'v [L], regime: usize) -> &'v [L] {
+    pub(in crate::model) fn regime_values<'v, L>(&self, values: &'v [L], regime: usize) -> &'v [L] {
         if regime == 0 { values } else { part(values, self.regime_start(regime), self.theta().end()) }
     }
 
     /// The process of `D` columns from `first` on, at these parameter `values`.
     #[cfg_attr(optimised, inline(always))]
     pub fn at<L: Lanes, const D: usize>(&self, values: &[L], first: usize) -> TraitProcess<L, D> {
-        let (transitions, theta) =
-            (Transitions::new(self, values, first), self.theta().vector(values, first));
+        self.in_regime(values, first, 0)
+    }
+
+    /// The same in one `regime`.
+    #[cfg_attr(optimised, inline(always))]
+    pub fn in_regime<L: Lanes, const D: usize>(
+        &self,
+        values: &[L],
+        first: usize,
+        regime: usize,
+    ) -> TraitProcess<L, D> {
+        let own = self.regime_values(values, regime);
+        let (transitions, theta) = (Transitions::new(self, own, first), self.theta().vector(own, first));
         let root = match self.root_kind {
             RootKind::Parameter => Some(Gaussian::point(self.root().vector(values, first))),
             RootKind::Stationary => Some(Gaussian { mean: theta, covariance: transitions.stationary() }),
@@ -206,7 +232,9 @@ impl TraitModel {
             Some((_, Quantity::Pull)) if self.root_kind == RootKind::Stationary => {
                 L::select(parameter.at_most(L::zero()), nan, L::zero())
             }
-            Some((_, Quantity::Pull)) => L::select(parameter.below(L::zero()), nan, L::zero()),
+            Some((_, Quantity::Pull | Quantity::Power)) => {
+                L::select(parameter.below(L::zero()), nan, L::zero())
+            }
             _ => L::zero(),
         }
     }

@@ -22,7 +22,7 @@ struct Reading<'a, T> {
 /// Whether this build has the `model`, and that has a meaning on a series.
 pub(super) fn is_supported(model: &TraitModel) -> bool {
     let is_built = !model.is_correlated() || at_dimension(model.columns.into(), Exists).is_some();
-    is_built && model.is_supported() && model.process != ProcessKind::Lambda
+    is_built && model.is_supported() && !model.process.transforms_tree()
 }
 
 /// How many numbers follow the means in a state.

@@ -142,7 +142,7 @@ impl Character {
     }
 
     /// About the fewest jumps that explain the data, by Fitch's rule.
-    pub(super) fn changes(&self) -> usize {
+    pub(crate) fn changes(&self) -> usize {
         let mut changes = 0;
         let join = |parent: &mut u64, child: &u64, _| {
             changes += usize::from(*parent & child == 0);

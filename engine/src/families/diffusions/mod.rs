@@ -394,6 +394,7 @@ impl Problem for DiffusionProblem {
             rate: None,
             noise: model.noise(),
             lambda: None,
+            is_white: false,
             root_kind: if self.flat_roots > 0 { RootKind::Flat } else { model.root_kind },
             intercepts: [model.root(); 2],
             slopes: Vec::new(),

@@ -1,12 +1,14 @@
 //! Observations in the order in which the core prunes them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rootward_core::math::Real;
 use rootward_core::model::Model;
-use rootward_core::model::gaussian::{Block, Route, TraitData, TraitModel};
-use rootward_core::tree::{Merge, MergeTimes, Planner, Subtree};
+use rootward_core::model::gaussian::{Block, ProcessKind, Route, TraitData, TraitModel};
+use rootward_core::tree::{Merge, MergeTimes, Piece, Planner, Subtree};
 
+use super::{Painting, TraitProblem};
 use crate::error::Result;
 use crate::families::Arrangement;
 use crate::families::observed::{Observed, Units, topology};
@@ -25,6 +27,16 @@ pub(crate) struct Planned<T> {
 impl<T: Real> Planned<T> {
     /// For observations at these `nodes`, unless there are none.
     pub(crate) fn new(tree: &Phylogeny, nodes: &[u32], window: usize) -> Result<Option<Self>> {
+        Self::with_edges(tree, nodes, window, &mut [])
+    }
+
+    /// The same. For each node, `branches` receives the branch that its edge is part of.
+    fn with_edges(
+        tree: &Phylogeny,
+        nodes: &[u32],
+        window: usize,
+        branches: &mut [u32],
+    ) -> Result<Option<Self>> {
         let Some(count) = nodes.len().checked_sub(1) else { return Ok(None) };
         let (mut order, mut merges, mut times) =
             (vec![0; nodes.len()], vec![Merge::default(); count], vec![[0.0; 3]; count]);
@@ -35,7 +47,7 @@ impl<T: Real> Planned<T> {
             indices: &mut vec![0; tree.parents.len().max(nodes.len())],
             subtrees: &mut vec![Subtree::default(); nodes.len() + count],
         };
-        let stem = T::from_f64(planner.plan(&topology(tree), nodes, window)?.stem);
+        let stem = T::from_f64(planner.plan_with_edges(&topology(tree), nodes, window, branches)?.stem);
         let times = times.into_iter().map(|times| times.map(T::from_f64)).collect();
         Ok(Some(Self { order, merges, times, stem }))
     }
@@ -51,13 +63,20 @@ pub(crate) struct Pruned<T: Real> {
     times: Vec<MergeTimes<T>>,
     values: Vec<T>,
     errors: Vec<T>,
+    /// The parts of a [`Painting`](rootward_core::tree::Painting), if it has one.
+    regimes: Option<u32>,
+    starts: Vec<u32>,
+    pieces: Vec<Piece<T>>,
 }
 
-/// The fastest route for these data.
-pub(super) fn route(model: &TraitModel, observed: &Observed) -> Route {
+/// The fastest route for these data, which may be `painted`.
+pub(super) fn route(model: &TraitModel, observed: &Observed, painted: bool) -> Route {
     let complete =
         !model.is_correlated() || (1..observed.columns.len()).all(|column| same_gaps(observed, 0, column));
-    Route::fastest(model, complete, !observed.errors.is_empty())
+    let suits = |route: &Route| {
+        route.suits(model, complete, !observed.errors.is_empty()) && (route.allows_regimes() || !painted)
+    };
+    Route::ALL.into_iter().find(suits).unwrap_or(Route::Matrix)
 }
 
 fn same_gaps(observed: &Observed, one: usize, other: usize) -> bool {
@@ -67,29 +86,51 @@ fn same_gaps(observed: &Observed, one: usize, other: usize) -> bool {
 
 impl<T: Real> Pruned<T> {
     /// No data.
-    fn empty(model: TraitModel, route: Route) -> Self {
-        Self { model, route, blocks: vec![], merges: vec![], times: vec![], values: vec![], errors: vec![] }
+    fn empty(model: TraitModel, route: Route, regimes: Option<u32>) -> Self {
+        let (blocks, merges, times, values, errors, pieces) = Default::default();
+        Self { model, route, blocks, merges, times, values, errors, regimes, starts: vec![0], pieces }
     }
 
-    pub(super) fn new(model: &TraitModel, observed: &Observed, units: &Units) -> Result<Self> {
-        let mut arranged = Self::empty(*model, route(model, observed));
+    pub(super) fn new(TraitProblem { model, edges, observed, units, .. }: &TraitProblem) -> Result<Self> {
+        // Under `kappa` a branch is not as long as the sum of its edges.
+        let by_edge = || Cow::Owned(Painting::of_nodes(&observed.tree, 1, |_| 0));
+        let painting =
+            edges.painting().map(Cow::Borrowed).or((model.process == ProcessKind::Kappa).then(by_edge));
+        let regimes = painting.as_ref().map(|own| own.regimes as u32);
+        let mut arranged = Self::empty(*model, route(model, observed, painting.is_some()), regimes);
         let (mut first, columns) = (0, observed.columns.len());
         while first < columns {
             let differs = |&column: &usize| !model.is_correlated() && !same_gaps(observed, first, column);
             let end = (first + 1..columns).find(differs).unwrap_or(columns);
-            arranged.add_block(observed, units, first..end)?;
+            arranged.add_block(observed, units, painting.as_deref(), first..end)?;
             first = end;
         }
         Ok(arranged)
     }
 
-    fn add_block(&mut self, observed: &Observed, units: &Units, columns: Range<usize>) -> Result<()> {
+    fn add_block(
+        &mut self,
+        observed: &Observed,
+        units: &Units,
+        painting: Option<&Painting>,
+        columns: Range<usize>,
+    ) -> Result<()> {
         let has_value =
             |&row: &usize| observed.values[columns.clone()].iter().any(|values| !values[row].is_nan());
         let rows: Vec<usize> = (0..observed.nodes.len()).filter(has_value).collect();
         let nodes: Vec<u32> = rows.iter().map(|&row| observed.nodes[row]).collect();
-        let planned = Planned::new(&observed.tree, &nodes, self.route.window())?;
+        let mut branches = vec![0; painting.map_or(0, |_| observed.depths.len())];
+        let planned = Planned::with_edges(&observed.tree, &nodes, self.route.window(), &mut branches)?;
         let Some(Planned { order, merges, times, stem }) = planned else { return Ok(()) };
+        if let Some(painting) = painting {
+            let apart = self.model.process == ProcessKind::Kappa;
+            painting.on_branches(
+                &branches,
+                2 * merges.len() + 1,
+                apart,
+                (&mut self.starts, &mut self.pieces),
+            );
+        }
         self.merges.extend(merges);
         self.times.extend(times);
         for row in order.iter().map(|&index| rows[index as usize]) {
@@ -112,12 +153,21 @@ impl<T: Real> Pruned<T> {
 
 impl<T: Float> Arrangement<T> for Pruned<T> {
     fn model(&self) -> Model<'_, T> {
-        let Self { model, route, blocks, merges, times, values, errors } = self;
-        Model::Traits(*model, *route, TraitData { blocks, merges, times, values, errors })
+        let Self { model, route, blocks, merges, times, values, errors, starts, pieces, .. } = self;
+        let data = TraitData { blocks, merges, times, values, errors };
+        match self.regimes {
+            Some(regimes) => Model::Regimes(
+                *model,
+                *route,
+                data,
+                rootward_core::tree::Painting { starts, pieces, regimes },
+            ),
+            None => Model::Traits(*model, *route, data),
+        }
     }
 
     fn forget_data(&mut self) {
-        *self = Self::empty(self.model, self.route);
+        *self = Self::empty(self.model, self.route, self.regimes);
     }
 }
 

@@ -8,19 +8,42 @@ use rootward_core::tree::Branch;
 
 use super::TraitProblem;
 use crate::families::Derived;
+use crate::spec::Varying;
 
 /// Beyond this many traits, a correlation for each pair would bury the results.
 const MOST_PAIRED_COLUMNS: usize = 20;
 
 impl TraitProblem {
     pub(super) fn half_lives(&self) -> Vec<Derived> {
-        let (model, alpha) = (self.model, self.model.process_parameter());
+        let all = self.by_regime(Varying::Alpha, self.model.process_parameter());
+        all.into_iter().flat_map(|(regime, alpha)| self.half_lives_of(regime, alpha)).collect()
+    }
+
+    pub(super) fn correlations(&self) -> Vec<Derived> {
+        let all = self.by_regime(Varying::Sigma2, self.model.rate());
+        all.into_iter().flat_map(|(regime, rate)| self.correlations_of(regime, rate)).collect()
+    }
+
+    /// Where a parameter is; and if it varies, in which regime.
+    fn by_regime(&self, which: Varying, span: Span) -> Vec<(Option<&str>, Span)> {
+        let Some(regimes) = self.edges.regimes().filter(|_| self.edges.vary(which)) else {
+            return vec![(None, span)];
+        };
+        let spans = self.edges.spans(&self.model, span);
+        regimes.listed().into_iter().map(|own| (Some(regimes.names[own].as_str()), spans[own])).collect()
+    }
+
+    fn half_lives_of(&self, regime: Option<&str>, alpha: Span) -> Vec<Derived> {
+        let model = self.model;
         if !model.process.pulls() || alpha.shape == Shape::General || !self.varies(alpha) {
             return Vec::new();
         }
         let count = if alpha.shape == Shape::Shared { 1 } else { alpha.columns };
         let of_pull = |i: usize| {
-            let (name, size) = (indexed("half_life", i, count), self.units.size(Quantity::Pull, None));
+            let (name, size) = (
+                indexed("half_life", regime, (count > 1).then_some(i)),
+                self.units.size(Quantity::Pull, None),
+            );
             let pull = match alpha.shape {
                 Shape::Symmetric => {
                     Derived::new(name, (0.0, f64::INFINITY), size, move |values| strength(alpha, values, i))
@@ -32,11 +55,10 @@ impl TraitProblem {
         (0..count).map(of_pull).collect()
     }
 
-    pub(super) fn correlations(&self) -> Vec<Derived> {
-        let rate = self.model.rate();
+    fn correlations_of(&self, regime: Option<&str>, rate: Span) -> Vec<Derived> {
         let pairs = (0..rate.columns).flat_map(|i| (i + 1..rate.columns).map(move |j| (i, j)));
         let of_pair = |(i, j): (usize, usize)| {
-            Derived::new(format!("correlation[{},{}]", i + 1, j + 1), (-1.0, 1.0), 1.0, move |values| {
+            Derived::new(indexed("correlation", regime, [i, j]), (-1.0, 1.0), 1.0, move |values| {
                 rate.element(values, i, j)
                     / (rate.element(values, i, i).sqrt() * rate.element(values, j, j).sqrt())
             })
@@ -63,19 +85,27 @@ impl TraitProblem {
         let count =
             if spans.iter().all(|span| span.shape <= Shape::Shared) { 1 } else { model.columns.into() };
         let of_column = |column: usize| {
-            Derived::new(indexed("heritability", column, count), (0.0, 1.0), 1.0, move |values| {
-                let own = model.process_parameter();
-                let variance = match own.shape {
-                    Shape::Symmetric | Shape::General => {
-                        variance::<MOST_CORRELATED>(&model, values, 0, column, depth)
-                    }
-                    _ => variance::<1>(&model, values, column, 0, depth),
-                };
-                let signal = if model.process == ProcessKind::Lambda { values[own.start] } else { 1.0 };
-                signal * variance / (variance + model.noise().of_column(values, column))
-            })
+            Derived::new(
+                indexed("heritability", None, (count > 1).then_some(column)),
+                (0.0, 1.0),
+                1.0,
+                move |values| {
+                    let own = model.process_parameter();
+                    let variance = match own.shape {
+                        Shape::Symmetric | Shape::General => {
+                            variance::<MOST_CORRELATED>(&model, values, 0, column, depth)
+                        }
+                        _ => variance::<1>(&model, values, column, 0, depth),
+                    };
+                    let signal = if model.process == ProcessKind::Lambda { values[own.start] } else { 1.0 };
+                    signal * variance / (variance + model.noise().of_column(values, column))
+                },
+            )
         };
-        let wanted = has_depth && spans.into_iter().any(|span| self.varies(span));
+        // Where the variance differs between lineages, no one share holds for all.
+        let is_uniform = !(self.edges.vary(Varying::Sigma2) || self.edges.vary(Varying::Alpha));
+        let has_shares = is_uniform && !matches!(model.process, ProcessKind::White | ProcessKind::Kappa);
+        let wanted = has_depth && has_shares && spans.into_iter().any(|span| self.varies(span));
         (0..count).filter(|&i| wanted && self.may_be_nonzero(model.noise(), i, i)).map(of_column).collect()
     }
 
@@ -88,8 +118,11 @@ impl TraitProblem {
     }
 }
 
-fn indexed(name: &str, index: usize, count: usize) -> String {
-    if count == 1 { name.into() } else { format!("{name}[{}]", index + 1) }
+fn indexed(name: &str, regime: Option<&str>, columns: impl IntoIterator<Item = usize>) -> String {
+    let indices = Vec::from_iter(
+        regime.map(String::from).into_iter().chain(columns.into_iter().map(|own| (own + 1).to_string())),
+    );
+    if indices.is_empty() { name.into() } else { format!("{name}[{}]", indices.join(",")) }
 }
 
 /// The eigenvalue of `alpha` of this `rank`, the weakest first.

@@ -2,6 +2,7 @@
 
 mod arranged;
 mod derived;
+mod edges;
 mod family;
 mod innovations;
 mod nodes;
@@ -13,6 +14,7 @@ mod specification;
 mod spectrum;
 
 pub(crate) use arranged::Planned;
+pub(crate) use edges::{EdgeStates, Edges, Painting, Regimes};
 pub(crate) use family::Gaussian;
 pub(crate) use innovations::{Contrast, Deviation};
 pub(crate) use nodes::Nodes;
@@ -34,7 +36,7 @@ use crate::families::{
 };
 use crate::lanes::Float;
 use crate::parameters::{Declared, ParameterTable, Requests};
-use crate::spec::Method;
+use crate::spec::{Method, Varying};
 
 /// The most traits whose full covariance is handled, where sufficient statistics allow more than 8.
 const MOST_FULL_COLUMNS: usize = 1000;
@@ -43,6 +45,7 @@ const MOST_FULL_COLUMNS: usize = 1000;
 pub(crate) struct TraitProblem {
     name: String,
     pub(crate) model: TraitModel,
+    pub(crate) edges: Edges,
     pub(crate) observed: Observed,
     pub(crate) units: Units,
     pub(crate) parameters: ParameterTable,
@@ -57,23 +60,24 @@ pub(crate) struct TraitProblem {
 impl TraitProblem {
     pub(crate) fn new(
         observed: Observed,
-        process: ProcessKind,
+        (process, edges): (ProcessKind, Edges),
         context: &Context<'_>,
         requests: &Requests,
     ) -> Result<Self> {
-        Self::with_more(observed, process, context, requests, &|_| Vec::new())
+        Self::with_more(observed, (process, edges), context, requests, &|_| Vec::new())
     }
 
     /// With `more` parameters, given the number of its own.
     pub(super) fn with_more(
         observed: Observed,
-        process: ProcessKind,
+        (process, edges): (ProcessKind, Edges),
         context: &Context<'_>,
         requests: &Requests,
         more: &dyn Fn(usize) -> Vec<Declared>,
     ) -> Result<Self> {
         let model = trait_model(process, context, requests, &observed)?;
-        let by_contrasts = arranged::route(&model, &observed) == Route::Contrasts;
+        let by_contrasts =
+            matches!(edges, Edges::Uniform) && arranged::route(&model, &observed, false) == Route::Contrasts;
         let most = if by_contrasts { MOST_FULL_COLUMNS } else { MOST_CORRELATED };
         let count = observed.columns.len();
         let guided = context.method == Some(Method::Guided);
@@ -83,6 +87,14 @@ impl TraitProblem {
                 "Leave it out, or choose fewer with <<columns>>.",
             ));
         }
+        if edges.is_unknown() && count > MOST_CORRELATED {
+            return Err(Error::input(
+                format_args!(
+                    "shifts, and regimes whose history is not known, take at most {MOST_CORRELATED} traits"
+                ),
+                "Choose fewer with <<columns>>, or model them one by one with <<each>>.",
+            ));
+        }
         if model.is_correlated() && count > most {
             return Err(Error::input(
                 format_args!("{count} correlated traits are more than the limit of {most}"),
@@ -90,21 +102,23 @@ impl TraitProblem {
             ));
         }
         let (mut units, has_beginning) = Units::of_known(&observed, context.beginning);
-        let table = |units: &Units| {
-            let declared = model.declarations().map(|declaration| units.declare(declaration, &observed));
-            ParameterTable::new(declared.chain(more(model.values())).collect(), &observed.columns, requests)
-        };
+        if process == ProcessKind::White {
+            units.time = 1.0;
+        }
+        let table = |units: &Units| edges.table(&model, (&observed, units), more(model.values()), requests);
         let mut parameters = table(&units)?;
-        let intercepts = [model.root(), model.theta()];
-        if units.centre(|predictor, mean| parameters.centre(intercepts, model.coefficient(predictor), mean)) {
+        let intercepts = [vec![model.root()], edges.spans(&model, model.theta())].concat();
+        if units.centre(|predictor, mean| parameters.centre(&intercepts, model.coefficient(predictor), mean))
+        {
             parameters.take_sizes(&table(&units)?);
         }
         for column in noiseless_columns(model.noise(), count, &parameters) {
             check_twins(&observed, column, model.root_kind, has_own_variance(&model, &parameters))?;
         }
         let mut problem = Self {
-            name: context.model_name().into(),
+            name: format!("{}{}", context.model_name(), edges.describe()),
             model,
+            edges,
             observed,
             units,
             parameters,
@@ -135,6 +149,12 @@ impl TraitProblem {
         (0..self.model.design()).map(|index| self.model.coefficient(index))
     }
 
+    /// Where `theta` is; if it varies, in each regime.
+    fn optima(&self) -> Vec<Span> {
+        let theta = self.model.theta();
+        if self.edges.vary(Varying::Theta) { self.edges.spans(&self.model, theta) } else { vec![theta] }
+    }
+
     pub(super) fn design<'a>(&self, response: Response, compiled: &'a Compiled) -> Design<'a> {
         Design::new(Process::Linear(self.model, response), compiled, self.correlation)
     }
@@ -151,8 +171,12 @@ impl TraitProblem {
             observed.hang_inner_rows();
         }
         let (Observed { tree, depths, .. }, is_tip) = (&observed, observed.tree.is_tip());
-        let changes =
-            |node: usize| tree.lengths[node] > 0.0 || own_variance && is_tip[node] && depths[node] > 0.0;
+        let changes = |node: usize| {
+            tree.lengths[node] > 0.0
+                || own_variance
+                    && is_tip[node]
+                    && (depths[node] > 0.0 || self.model.process == ProcessKind::White)
+        };
         let mut steps: Vec<u32> = (0..depths.len()).map(|node| changes(node).into()).collect();
         let (mut design, nodes) = (self.design(response, compiled), steps.len());
         if design.has_noise_nodes() {
@@ -169,8 +193,9 @@ impl<T: Float> Computed<T> for TraitProblem {
         self.units.check::<T>(&self.observed)?;
         Ok(match self.spectrum() {
             _ if self.guided => Box::new(self.arrange_guided(Response::Normal, &Compiled::default())?),
+            _ if self.edges.is_unknown() => Box::new(edges::Augmented::new(self)),
             Some(rows) => Box::new(arranged::Spectrum(self.model, rows)),
-            None => Box::new(arranged::Pruned::new(&self.model, &self.observed, &self.units)?),
+            None => Box::new(arranged::Pruned::new(self)?),
         })
     }
 
@@ -205,6 +230,10 @@ impl Problem for TraitProblem {
         self.guided
     }
 
+    fn is_augmented(&self) -> bool {
+        self.edges.is_unknown()
+    }
+
     fn columns(&self) -> &[String] {
         &self.observed.columns
     }
@@ -219,8 +248,13 @@ impl Problem for TraitProblem {
 
     fn surface(&self) -> Surface {
         let noise = self.model.noise_shape != Shape::Absent;
-        let multimodal = self.model.is_correlated() && (self.model.process.pulls() || noise);
-        Surface { work: self.cells(), scales_compete: noise || !self.observed.errors.is_empty(), multimodal }
+        let multimodal = self.model.is_correlated() && (self.model.process.pulls() || noise)
+            || self.edges.vary(Varying::Alpha);
+        Surface {
+            work: self.cells(),
+            scales_compete: noise || !self.observed.errors.is_empty() || self.edges.vary(Varying::Sigma2),
+            multimodal,
+        }
     }
 
     fn graph(&self) -> StateGraph {
@@ -232,12 +266,13 @@ impl Problem for TraitProblem {
     }
 
     fn parts(&self) -> Option<Vec<Part>> {
-        let is_divisible = self.model.columns > 1 && !self.model.is_correlated();
+        let is_divisible =
+            self.model.columns > 1 && !self.model.is_correlated() && matches!(self.edges, Edges::Uniform);
         is_divisible.then(|| (0..self.model.columns.into()).map(|column| self.of_column(column)).collect())?
     }
 
     fn null_models(&self, _context: &Context<'_>) -> Result<Vec<NullModel>> {
-        Ok(self.without_signal().map(null_model).into_iter().collect())
+        Ok(self.without_signal().map(null_model).into_iter().chain(self.without_differences()).collect())
     }
 
     /// With all observations at one depth, only the mean there can be told.
@@ -245,18 +280,20 @@ impl Problem for TraitProblem {
         let Self { model, observed, parameters, .. } = self;
         let indices = |span: Span| span.start..span.end();
         let (redundant, other) = match model.process {
-            ProcessKind::Trend => (model.coefficient(model.predictors.into()), model.root()),
-            ProcessKind::OrnsteinUhlenbeck if model.process_parameter().shape != Shape::General => {
-                (model.root(), model.theta())
+            ProcessKind::Trend => (model.coefficient(model.predictors.into()), vec![model.root()]),
+            ProcessKind::OrnsteinUhlenbeck
+                if model.process_parameter().shape != Shape::General && !self.edges.vary(Varying::Alpha) =>
+            {
+                (model.root(), self.optima())
             }
             _ => return Confounded::default(),
         };
-        let all: Vec<usize> = indices(redundant).chain(indices(other)).collect();
+        let all: Vec<usize> = indices(redundant).chain(other.into_iter().flat_map(indices)).collect();
         let (depth, level) = depth_range(observed.measured().map(|(_, depth)| depth));
         // With no pull at all, `theta` has no part in the mean.
         let is_still = model.process.pulls()
             && indices(model.process_parameter()).all(|index| parameters.constant(index) == Some(0.0));
-        let is_free = |&index: &usize| parameters.is_free(index) && parameters.sharing(index).len() == 1;
+        let is_free = |&index: &usize| parameters.is_free_and_untied(index);
         let has_one_mean = level && depth > 0.0 && model.root_kind == RootKind::Parameter && !is_still;
         match has_one_mean && all.iter().all(is_free) {
             true => Confounded { all, redundant: indices(redundant).collect() },
@@ -267,7 +304,7 @@ impl Problem for TraitProblem {
     /// Each trait is a regression of its own, unless all share one variance.
     fn regression(&self, index: usize) -> Option<Regression> {
         let Self { model, observed, parameters, .. } = self;
-        let spans = || [model.root(), model.theta()].into_iter().chain(self.slopes());
+        let spans = || [model.root()].into_iter().chain(self.optima()).chain(self.slopes());
         let column =
             spans().find(|span| (span.start..span.end()).contains(&index)).map(|span| index - span.start)?;
         let columns =
@@ -291,6 +328,7 @@ impl Problem for TraitProblem {
             rate: Some(model.rate()),
             noise: model.noise(),
             lambda: (self.model.process == ProcessKind::Lambda).then_some(model.process_parameter().start),
+            is_white: model.process == ProcessKind::White,
             root_kind: model.root_kind,
             intercepts: [model.root(), model.theta()],
             slopes: self.slopes().collect(),
@@ -305,5 +343,7 @@ impl Problem for TraitProblem {
 
 /// Whether each observation has a variance that it shares with no other, even at distance 0.
 fn has_own_variance(model: &TraitModel, parameters: &ParameterTable) -> bool {
-    model.process == ProcessKind::Lambda && parameters.constant(model.process_parameter().start) != Some(1.0)
+    model.process == ProcessKind::White
+        || model.process == ProcessKind::Lambda
+            && parameters.constant(model.process_parameter().start) != Some(1.0)
 }

@@ -10,17 +10,18 @@ use rootward_core::nalgebra::{SMatrix, SVector};
 use rootward_core::random::Stream;
 use rootward_core::tree::{Branch, Edge, Tree};
 
-use super::TraitProblem;
 use super::smoothing::Smoothing;
+use super::{Painting, TraitProblem};
 use crate::error::{Error, Result, beyond_range};
 use crate::families::observed::Units;
 use crate::families::{Cells, Smoother, impossible};
 use crate::lanes::Float;
 
 /// A problem's tree in the precision `T`, ready for any number of parameter points.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Nodes<'p, T> {
     pub(super) problem: &'p TraitProblem,
+    painting: Option<&'p Painting>,
     lengths: Vec<T>,
     is_tip: Vec<bool>,
     /// For each node but a tip, its place among the `inner` ones. The root counts as one.
@@ -100,6 +101,7 @@ impl<'p, T: Float> Nodes<'p, T> {
         }
         Self {
             problem,
+            painting: problem.edges.painting(),
             lengths,
             is_tip,
             places,
@@ -107,6 +109,11 @@ impl<'p, T: Float> Nodes<'p, T> {
             rows,
             imputed: problem.imputed(),
         }
+    }
+
+    /// The same with one draw of regimes that are not known.
+    pub(crate) fn with_painting(self, painting: &'p Painting) -> Self {
+        Self { painting: Some(painting), ..self }
     }
 
     /// Every node's state, and a reading of it, which has the effect of the predictors and noise.
@@ -177,7 +184,9 @@ pub(super) struct Process<'a, L: Lanes, const D: usize> {
     nodes: &'a Nodes<'a, L::Real>,
     values: &'a [L],
     columns: Range<usize>,
+    /// In the root's regime, and in the others.
     pub(super) traits: TraitProcess<L, D>,
+    others: Vec<TraitProcess<L, D>>,
     noise: Transition<L, D>,
 }
 
@@ -186,22 +195,48 @@ impl<'a, L: Lanes, const D: usize> Process<'a, L, D> {
     pub(super) fn new(nodes: &'a Nodes<'a, L::Real>, values: &'a [L], columns: Range<usize>) -> Self {
         let model = &nodes.problem.model;
         let noise = Transition::noise(model.noise().matrix(values, columns.start));
-        Self { nodes, values, traits: model.at(values, columns.start), columns, noise }
+        let mut others = Vec::new();
+        // A closure would be compiled without the instructions of the lanes.
+        for regime in 1..nodes.painting.map_or(1, |own| own.regimes) {
+            others.push(model.in_regime(values, columns.start, regime));
+        }
+        Self { nodes, values, traits: model.at(values, columns.start), others, columns, noise }
     }
 
     /// The transition along the edge above `node`.
     #[inline(always)]
     pub(super) fn edge(&self, node: usize) -> Transition<L, D> {
-        let Nodes { problem, lengths, is_tip, .. } = self.nodes;
-        self.branch(problem.observed.tree.parents[node] as usize, lengths[node], is_tip[node])
+        let Nodes { problem, painting, lengths, is_tip, .. } = self.nodes;
+        let start = problem.observed.depths[problem.observed.tree.parents[node] as usize];
+        match painting {
+            Some(painting) => self.pieces(start, painting.edge(node)),
+            None => self.branch(0, start, lengths[node], is_tip[node]),
+        }
+    }
+
+    /// Along these `pieces` in turn, from the depth `start`.
+    #[inline(never)]
+    fn pieces(&self, mut start: f64, pieces: &[(usize, f64)]) -> Transition<L, D> {
+        L::vectorize(
+            #[inline(always)]
+            || {
+                let mut whole = Transition::noise(small::zeros());
+                for (place, &(regime, length)) in pieces.iter().enumerate() {
+                    let own = self.branch(regime, start, L::Real::from_f64(length), false);
+                    (whole, start) = (if place == 0 { own } else { whole.then(&own) }, start + length);
+                }
+                whole
+            },
+        )
     }
 
     #[inline(never)]
-    fn branch(&self, top: usize, length: L::Real, terminal: bool) -> Transition<L, D> {
-        let start = L::Real::from_f64(self.nodes.problem.observed.depths[top]);
+    fn branch(&self, regime: usize, start: f64, length: L::Real, terminal: bool) -> Transition<L, D> {
+        let (start, traits) =
+            (L::Real::from_f64(start), regime.checked_sub(1).map_or(&self.traits, |own| &self.others[own]));
         L::vectorize(
             #[inline(always)]
-            || self.traits.transition(Branch { index: 0, start, length, terminal }),
+            || traits.transition(Branch { index: 0, start, length, terminal }),
         )
     }
 
@@ -231,7 +266,9 @@ impl<'a, L: Lanes, const D: usize> Process<'a, L, D> {
     pub(super) fn hanger(&self, node: usize) -> Option<Transition<L, D>> {
         match self.nodes.is_tip[node] {
             true => None,
-            false => Some(Transition::noise(self.branch(node, L::Real::zero(), true).covariance)),
+            false => Some(Transition::noise(
+                self.branch(0, self.nodes.problem.observed.depths[node], L::Real::zero(), true).covariance,
+            )),
         }
     }
 

@@ -3,7 +3,7 @@
 use rootward_core::model::Shape;
 use rootward_core::model::gaussian::TraitModel;
 
-use super::TraitProblem;
+use super::{Edges, TraitProblem};
 use crate::families::Part;
 use crate::families::observed::Observed;
 
@@ -19,6 +19,7 @@ impl TraitProblem {
         }
         let observed = Observed {
             tree: all.tree.clone(),
+            marks: all.marks.clone(),
             file: all.file.clone(),
             depths: all.depths.clone(),
             columns: vec![all.columns[column].clone()],
@@ -36,7 +37,15 @@ impl TraitProblem {
         let declared =
             model.declarations().map(|declaration| units.declare(declaration, &observed)).collect();
         let parameters = self.parameters.part(&indices, declared, &observed.columns)?;
-        let problem = Self { name: self.name.clone(), model, observed, units, parameters, ..*self };
+        let problem = Self {
+            name: self.name.clone(),
+            model,
+            observed,
+            units,
+            parameters,
+            edges: Edges::Uniform,
+            ..*self
+        };
         Some(Part { problem: Box::new(problem), indices })
     }
 }

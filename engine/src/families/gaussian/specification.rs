@@ -15,10 +15,17 @@ pub(crate) fn trait_model(
     requests: &Requests,
     observed: &Observed,
 ) -> Result<TraitModel> {
-    if process == ProcessKind::Lambda && observed.is_series {
+    if process.transforms_tree() && observed.is_series {
         return Err(Error::input(
-            "lambda measures the signal of a tree, and a series has none",
+            format_args!("{} measures the signal of a tree, and a series has none", context.model_name()),
             "Use bm, whose noise plays that part.",
+        ));
+    }
+    if process.transforms_tree() && (context.painted || context.regimes.is_some() || context.shifts.is_some())
+    {
+        return Err(Error::input(
+            format_args!("{} changes the whole tree, so it has no regimes or shifts", context.model_name()),
+            "Use bm or ou. <<noise isotropic>> gives each tip a variance of its own, as lambda does.",
         ));
     }
     let pull_shape = match context.pull {

@@ -4,7 +4,7 @@ use rootward_core::math::diagonalise;
 use rootward_core::model::Shape;
 use rootward_core::model::gaussian::Route;
 
-use super::TraitProblem;
+use super::{Edges, TraitProblem};
 use crate::families::observed::{Observed, topology};
 use crate::lanes::Float;
 
@@ -16,7 +16,9 @@ impl TraitProblem {
     /// eigenvalues are found in `f64`, and small ones lose digits that pruning in `f64` would keep.
     pub(crate) fn spectrum<T: Float>(&self) -> Option<Vec<T>> {
         let Self { model, observed, units, .. } = self;
-        let noisy = model.noise_shape != Shape::Absent && observed.errors.is_empty();
+        let noisy = model.noise_shape != Shape::Absent
+            && observed.errors.is_empty()
+            && matches!(self.edges, Edges::Uniform);
         if T::NAME != "f32" || !noisy || !Route::spectrum_suits(model) {
             return None;
         }

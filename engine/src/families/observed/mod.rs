@@ -25,7 +25,7 @@ pub(crate) use roles::{MOST_COLUMNS, Roles};
 pub(crate) use stage::{Rows, check_simulated_size, column_names, stage, stage_with_inputs};
 pub(crate) use strata::WITHIN;
 pub(crate) use terms::{columns_of, read_sets};
-pub(crate) use trees::{Trees, tip_depth_range};
+pub(crate) use trees::{MarkedTree, Trees, tip_depth_range};
 pub(crate) use twins::{check as check_twins, noiseless_columns};
 pub(crate) use unbounded::{Density, Normal};
 pub(crate) use units::Units;
@@ -34,13 +34,15 @@ use super::MOST_BEGINNING;
 use super::graph::{Layout, StateGraph};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::read::{Phylogeny, Table};
+use crate::read::{Marks, Phylogeny, Table};
 use crate::text::{printable, quote};
 
 /// One observation for each row of the table that has a node.
 #[derive(Clone, Debug)]
 pub(crate) struct Observed {
     pub(crate) tree: Arc<Phylogeny>,
+    /// Those of its nodes, if it is painted.
+    pub(crate) marks: Arc<[Marks]>,
     /// The name of the table.
     pub(crate) file: String,
     /// Whether the tree is a time series, with one node for each time.
@@ -88,6 +90,7 @@ impl Observed {
         Self {
             depths: depths(&tree),
             tree,
+            marks: Arc::default(),
             file: String::new(),
             is_series,
             start: 0.0,
@@ -118,7 +121,16 @@ impl Observed {
         let values = vec![vec![f64::NAN; rows.len()]; columns.len()];
         let inputs = read_columns(&placed.table, &roles, inputs, &rows)?;
         let empty = Self::nothing(placed.tree, context.is_series(), columns);
-        Ok(Self { nodes, values, predictors, makeups, inputs, start: placed.start, ..empty })
+        Ok(Self {
+            nodes,
+            values,
+            predictors,
+            makeups,
+            inputs,
+            start: placed.start,
+            marks: placed.marks,
+            ..empty
+        })
     }
 
     /// A column may be `hidden`, with no value at all.
@@ -155,6 +167,7 @@ impl Observed {
         let (predictors, makeups) = design.into_iter().unzip();
         Ok(Self {
             nodes,
+            marks: placed.marks.clone(),
             file: table.name().into(),
             start: *start,
             logarithms: roles.logarithms().map(|column| table.headers()[column].clone()).collect(),
@@ -214,6 +227,7 @@ impl Observed {
             responses: firsts(&self.responses),
             inputs: firsts(&self.inputs),
             tree: self.tree.clone(),
+            marks: self.marks.clone(),
             file: self.file.clone(),
             columns: self.columns.clone(),
             logarithms: self.logarithms.clone(),

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{Trees, columns_of, read_sets, series};
+use super::{MarkedTree, Trees, columns_of, read_sets, series};
 use crate::context::Context;
 use crate::data::Data;
 use crate::error::{Error, Result};
-use crate::read::{Input, MatchOptions, Matches, Phylogeny, Table, match_rows};
+use crate::read::{Input, Marks, MatchOptions, Matches, Phylogeny, Table, match_rows};
 use crate::text::{quote, quote_all};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Placed {
     pub(crate) tree: Arc<Phylogeny>,
+    /// Those of its nodes, if it is painted.
+    pub(super) marks: Arc<[Marks]>,
     pub(crate) table: Arc<Table>,
     /// The columns that name each row's node, or the one that gives its time.
     pub(crate) keys: Vec<usize>,
@@ -27,7 +29,7 @@ impl Placed {
     /// The series of `context`; or else their traits, on the `tree` that is taken from their tree file.
     pub(crate) fn read(
         context: &Context<'_>,
-        tree: impl FnOnce(Trees) -> Result<Phylogeny> + Send,
+        tree: impl FnOnce(Trees) -> Result<MarkedTree> + Send,
     ) -> Result<Self> {
         let no_traits = || {
             Error::input(
@@ -52,12 +54,13 @@ impl Placed {
 
     /// `names` are the columns that name the rows, if the user has said so.
     pub(crate) fn on_tree(
-        tree: Phylogeny,
+        MarkedTree { tree, marks }: MarkedTree,
         table: Table,
         names: &[String],
         context: &Context<'_>,
     ) -> Result<Self> {
-        let (values, drop_unmatched) = ([&context.columns, &context.se], context.drop_unmatched);
+        let (values, drop_unmatched) =
+            ([&context.columns[..], &context.se, context.regimes.as_slice()], context.drop_unmatched);
         let is_numbered =
             |name: &String| name.strip_prefix('V').is_some_and(|rest| rest.parse::<u32>().is_ok());
         let table = match table.columns(names) {
@@ -75,7 +78,7 @@ impl Placed {
         let Matches { columns: keys, nodes, header_is_a_row } = match_rows(&tree, &table, options)?;
         if header_is_a_row {
             let names = Vec::from_iter(keys.iter().map(|key| format!("V{}", key + 1)));
-            return Self::on_tree(tree, table.without_header()?, &names, context);
+            return Self::on_tree(MarkedTree { tree, marks }, table.without_header()?, &names, context);
         }
         if !table.has_header() {
             context.note("The table has no header, so its columns are called V1, V2 and so on.");
@@ -84,15 +87,15 @@ impl Placed {
             let headers = quote_all(keys.iter().map(|&key| table.headers()[key].as_str()));
             context.note(format_args!("The names of the tips are taken from {headers}."));
         }
-        Ok(Self { tree: tree.into(), table: table.into(), keys, nodes, start: 0.0, drop_unmatched })
+        Ok(Self { tree: tree.into(), marks, table: table.into(), keys, nodes, start: 0.0, drop_unmatched })
     }
 
     /// The same rows on another tree.
-    pub(crate) fn moved_to(&self, tree: Phylogeny) -> Result<Self> {
+    pub(crate) fn moved_to(&self, MarkedTree { tree, marks }: MarkedTree) -> Result<Self> {
         let Self { table, keys, drop_unmatched, .. } = self;
         let options = MatchOptions { names: keys, values: &[], drop_unmatched: *drop_unmatched };
         let nodes = match_rows(&tree, table, options)?.nodes;
-        Ok(Self { tree: tree.into(), table: table.clone(), keys: keys.clone(), nodes, ..*self })
+        Ok(Self { tree: tree.into(), marks, table: table.clone(), keys: keys.clone(), nodes, ..*self })
     }
 
     /// Refuses a row with no name or time that has a value in one of these `columns`. Other such rows are

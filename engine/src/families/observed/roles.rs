@@ -50,7 +50,9 @@ impl Roles {
     ) -> Result<Self> {
         let errors = table.columns(&spec.se)?;
         let Self { predictors, terms, rivals, references, .. } = Self::regression(table, spec)?;
-        let others = [keys, &errors, &predictors, &self.responses, &self.inputs].concat();
+        // The name may be that of an annotation.
+        let regimes = Vec::from_iter(spec.regimes.iter().flat_map(|name| table.column(name)));
+        let others = [keys, &errors, &predictors, &regimes, &self.responses, &self.inputs].concat();
         let traits = if needs_traits {
             choose_traits(table, &spec.columns, &others, &self.levels)?
         } else {

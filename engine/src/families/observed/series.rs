@@ -34,5 +34,13 @@ pub(crate) fn place(table: Table, time: &str, context: &Context<'_>) -> Result<P
         last = times[row];
     }
     let (tree, table) = (tree.into(), table.into());
-    Ok(Placed { tree, table, keys: vec![key], nodes, start, drop_unmatched: false })
+    Ok(Placed {
+        tree,
+        marks: Default::default(),
+        table,
+        keys: vec![key],
+        nodes,
+        start,
+        drop_unmatched: false,
+    })
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{MOST_COLUMNS, Observed, Placed, Trees, columns_of, read_sets};
+use super::{MOST_COLUMNS, MarkedTree, Observed, Placed, Trees, columns_of, read_sets};
 use crate::context::Context;
 use crate::data::Column;
 use crate::error::{Error, Result};
@@ -56,13 +56,14 @@ pub(crate) fn stage_with_inputs(
         if !context.predictors.is_empty() {
             return Err(unpaired());
         }
-        let tree = Arc::new(tree(context)?);
+        let MarkedTree { tree, marks } = tree(context)?;
+        let tree = Arc::new(tree);
         check_simulated_size(tree.names.len(), columns.len())?;
         let is_tip = tree.is_tip();
         let nodes = (0..is_tip.len()).filter(|&node| is_tip[node] || is_series).collect();
         let key = if is_series { "time" } else { "species" }.into();
         let rows = Rows { tree: tree.clone(), key, nodes, predictors: Vec::new() };
-        return Ok((Observed::nothing(tree, is_series, columns), rows));
+        return Ok((Observed { marks, ..Observed::nothing(tree, is_series, columns) }, rows));
     }
     // The columns are those to be made, so they say nothing of the table.
     let placed =
@@ -95,7 +96,7 @@ pub(crate) fn stage_with_inputs(
     Ok((Observed::unmeasured(placed, columns, &inputs, context)?, rows))
 }
 
-fn tree(context: &Context<'_>) -> Result<Phylogeny> {
+fn tree(context: &Context<'_>) -> Result<MarkedTree> {
     let generated = match (&context.data.tree, context.height, context.times) {
         (Some(input), ..) => return Trees::open(input, context)?.choose(context.tree_index),
         (_, Some(height), _) => synthetic::balanced(height, context.degree),
@@ -105,7 +106,7 @@ fn tree(context: &Context<'_>) -> Result<Phylogeny> {
         }
         _ => context.tips.and_then(|tips| synthetic::yule(tips, context.tree_seed)),
     };
-    generated.ok_or_else(|| {
+    generated.map(MarkedTree::from).ok_or_else(|| {
         Error::input(format_args!("that is more than the limit of {MOST_NODES} nodes"), "Ask for fewer.")
     })
 }

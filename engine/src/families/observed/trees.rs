@@ -1,8 +1,10 @@
 //! The trees of a file as models get them: rooted, and with no edge too short.
 
+use std::sync::Arc;
+
 use super::{depth_range, depths};
 use crate::error::{Error, Result};
-use crate::read::{Input, Phylogeny, RootAt, TreeFile, find_tips};
+use crate::read::{Input, Marks, Phylogeny, RootAt, TreeFile, find_tips};
 use crate::spec::Spec;
 
 #[derive(Debug)]
@@ -12,6 +14,19 @@ pub(crate) struct Trees {
     /// Without it, an unrooted tree is refused.
     root_at: Option<RootAt>,
     min_length: Option<f64>,
+    is_painted: bool,
+}
+
+/// One of them. It has the `marks` of its nodes only if it is to be painted.
+pub(crate) struct MarkedTree {
+    pub(crate) tree: Phylogeny,
+    pub(crate) marks: Arc<[Marks]>,
+}
+
+impl From<Phylogeny> for MarkedTree {
+    fn from(tree: Phylogeny) -> Self {
+        Self { tree, marks: Arc::default() }
+    }
 }
 
 impl Trees {
@@ -22,27 +37,42 @@ impl Trees {
             tips => RootAt::Above(tips.split(',').map(String::from).collect()),
         });
         let file = TreeFile::open(input.clone())?;
-        Ok(Self { file, path: input.clone(), root_at, min_length: spec.min_length.map(f64::abs) })
+        Ok(Self {
+            file,
+            path: input.clone(),
+            root_at,
+            min_length: spec.min_length.map(f64::abs),
+            is_painted: spec.painted,
+        })
     }
 
     /// The tree that the user chose by its `number`, from 1.
-    pub(crate) fn choose(&self, number: Option<u32>) -> Result<Phylogeny> {
+    pub(crate) fn choose(&self, number: Option<u32>) -> Result<MarkedTree> {
         let (path, count) = (&self.path, self.file.len());
         let choose = format!("Choose one with <<tree_index>>, from 1 to {count}.");
         match number.map(|number| number as usize) {
-            None if count == 1 => self.tree(0),
+            None if count == 1 => self.marked(0),
             None => Err(Error::input(
                 format_args!(
                     "{path} holds {count} trees, and only `fit`, `sample`, `states` and `compare` pool over them"
                 ),
                 choose,
             )),
-            Some(number) if number <= count => self.tree(number - 1),
+            Some(number) if number <= count => self.marked(number - 1),
             Some(number) => Err(Error::input(format_args!("{path} has no tree number {number}"), choose)),
         }
     }
 
     /// The tree at `index`, from 0.
+    pub(crate) fn marked(&self, index: usize) -> Result<MarkedTree> {
+        let tree = self.tree(index)?;
+        Ok(MarkedTree {
+            tree,
+            marks: if self.is_painted { self.file.marks(index)?.into() } else { Arc::default() },
+        })
+    }
+
+    /// The same without marks.
     pub(crate) fn tree(&self, index: usize) -> Result<Phylogeny> {
         let mut tree = match self.min_length {
             Some(_) => self.file.tree_allowing_negative_edges(index),

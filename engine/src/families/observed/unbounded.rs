@@ -36,6 +36,8 @@ pub(crate) struct Normal<'a> {
     pub(crate) noise: Span,
     /// The index of Pagel's `lambda`.
     pub(crate) lambda: Option<usize>,
+    /// Whether tips at distance 0 have variances of their own at any values.
+    pub(crate) is_white: bool,
     pub(crate) root_kind: RootKind,
     /// `root` and `theta`.
     pub(crate) intercepts: [Span; 2],
@@ -74,7 +76,7 @@ impl Normal<'_> {
         // Under lambda, tips at distance 0 have variances of their own until it reaches 1.
         let is_one = self.lambda.is_none_or(|index| self.parameters.constant(index) == Some(1.0));
         let lambda = self.lambda.filter(|&index| self.parameters.constant(index).is_none());
-        let (near, at_one) = (self.twins(!is_one), lambda.map(|_| self.twins(false)));
+        let (near, at_one) = (self.twins(!is_one || self.is_white), lambda.map(|_| self.twins(false)));
         let mut tried = Vec::new();
         for column in 0..self.observed.columns.len() {
             let [rate, noise] = [self.rate, Some(self.noise)].map(|span| self.free_variance(span, column));

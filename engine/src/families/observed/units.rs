@@ -101,6 +101,7 @@ impl Units {
             Quantity::Pull | Quantity::Jump => 1.0 / self.time,
             Quantity::Decline => 1.0 / self.depth,
             Quantity::Fraction
+            | Quantity::Power
             | Quantity::Magnitude
             | Quantity::Exponent
             | Quantity::Share { .. }

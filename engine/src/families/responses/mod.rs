@@ -150,7 +150,8 @@ impl ResponseProblem {
             parameter_names(family).iter().enumerate().filter_map(declare).collect()
         };
         let context = &context.with(|spec| spec.method = Some(Method::Guided));
-        let mut process = TraitProblem::with_more(observed, process, context, &requests, &more)?;
+        let mut process =
+            TraitProblem::with_more(observed, (process, Default::default()), context, &requests, &more)?;
         let first = process.model.values();
         for cut in first + 1..first + cuts.len() {
             if let [Some(lower), Some(upper)] = [cut - 1, cut].map(|index| process.parameters.constant(index))

@@ -17,6 +17,7 @@ pub(in crate::families) fn check_options(context: &Context<'_>) -> Result<()> {
         (|own| context.family.contains(&own), context.family.iter().find(|&&own| own != Family::Gaussian));
     let has_levels = has(Family::Bernoulli)
         || has(Family::Threshold)
+        || context.regimes.is_some()
         || named(context).any(|own| own.kind() == Kind::Discrete);
     let (message, remedy) = match other {
         _ if context.family.len() > 1 && context.verb != Verb::Compare => {
@@ -30,7 +31,8 @@ pub(in crate::families) fn check_options(context: &Context<'_>) -> Result<()> {
             ("<<trials>> is for <<family binomial>>".into(), "Add that, or leave it out.")
         }
         _ if !has_levels && !context.states.is_empty() => (
-            "<<states>> is for <<model mk>>, and for <<family>> bernoulli or threshold".into(),
+            "<<states>> is for <<model mk>>, for <<regimes>>, and for <<family>> bernoulli or threshold"
+                .into(),
             "Add one of those, or leave it out.",
         ),
         Some(own) if !context.se.is_empty() => (

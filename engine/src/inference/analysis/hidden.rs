@@ -6,12 +6,13 @@ use rayon::prelude::*;
 use rootward_core::model::Quantity;
 use rootward_core::random::{Purpose, Stream};
 
+use super::augmented::by_augmenting;
 use super::parts::{Maker, Parts};
 use super::predicted::predict;
 use super::thinning::spaced;
 use crate::error::{Error, Result};
 use crate::families::characters::Map;
-use crate::families::gaussian::TraitProblem;
+use crate::families::gaussian::{EdgeStates, TraitProblem};
 use crate::families::guiding::{Arranged, Grid, Paths};
 use crate::families::tracks::TrackProblem;
 use crate::families::{Cells, Precision, Problem, StateGraph, widen};
@@ -58,6 +59,8 @@ pub(crate) struct HiddenStates {
     pub(crate) averaged_draws: usize,
     /// If trees are pooled, the share of them that have each node.
     pub(crate) support: Vec<f64>,
+    /// Where the places of change were sampled, what is known of each edge.
+    pub(crate) edges: Option<EdgeStates>,
     /// The joint draws that were asked for, likewise.
     pub(crate) draws: Vec<Cells>,
     /// The stochastic maps that were asked for.
@@ -84,6 +87,7 @@ impl HiddenStates {
             summaries,
             averaged_draws: 0,
             support,
+            edges: None,
             draws,
             steps,
             paths,
@@ -188,6 +192,10 @@ impl<'p> StateEstimator<'p> {
             (sampled.chains.len() * sampled.draws as usize, usize::from(!self.wanted.states));
         let count =
             (BUDGET[quality] / self.graph.work).max(FEWEST_DRAWS[quality]).div_ceil(self.trees).min(all);
+        if let Some(traits) = self.problem.downcast().filter(|_| self.problem.is_augmented()) {
+            let [snapshots, _] = sampled.snapshots;
+            return by_augmenting(traits, snapshots, [count, self.wanted.joint_draws], self.seed);
+        }
         // No amount of data pins the root down, and states follow it, so a few draws must span it evenly.
         let (space, table, mut order) = (&posterior.space, self.problem.parameters(), Vec::from_iter(0..all));
         if let Some(root) = space.free.iter().find(|free| table.quantity(free.index) == Quantity::Location) {

@@ -5,6 +5,7 @@ use rootward_core::job::Digest;
 
 use super::thinning::spaced;
 use crate::error::Result;
+use crate::families::gaussian::{Painting, TraitProblem};
 use crate::families::guiding::Grid;
 use crate::families::tracks::Findings;
 use crate::families::{Precision, widen};
@@ -14,6 +15,8 @@ use crate::text::Named;
 
 /// The most draws that are kept with all their values.
 const POINTS: usize = 64;
+/// The most nodes in all draws that are kept with their places of change.
+const PAINTED_NODES: usize = 200_000;
 
 /// One parameter, or one function of them.
 #[derive(Clone, Debug)]
@@ -42,6 +45,8 @@ pub(crate) struct Inference {
     pub(crate) best: Named<f64>,
     /// The core's values at a few draws, end to end.
     pub(crate) points: Vec<f64>,
+    /// Where places of change are sampled: a few draws as painted regimes, with their values.
+    pub(crate) painted: Vec<(Vec<f64>, Painting)>,
     pub(crate) priors: Vec<String>,
     /// The parameters that the data say little of.
     pub(crate) uninformed: Vec<String>,
@@ -72,7 +77,22 @@ impl Inference {
             summary,
         });
         let points = posterior.values_at(sampled, spaced(all, all.min(POINTS)))?;
+        let [snapshots, _] = &sampled.snapshots;
+        let painted = |traits: &TraitProblem| {
+            let chosen = spaced(
+                snapshots.len(),
+                snapshots.len().min(POINTS).min(PAINTED_NODES / traits.observed.depths.len() + 1),
+            );
+            chosen
+                .map(|own| traits.painted(&widen(&snapshots[own].values), &widen(&snapshots[own].states)))
+                .collect()
+        };
         Ok(Self {
+            painted: posterior
+                .problem
+                .downcast()
+                .filter(|_| posterior.problem.is_augmented())
+                .map_or(Vec::new(), painted),
             parameters: parameters.collect(),
             derived: derived(posterior, sampled, if prior_only { &[] } else { &points })?,
             log_likelihood: (!sampled.log_likelihoods[0].is_empty())

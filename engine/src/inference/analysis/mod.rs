@@ -1,5 +1,6 @@
 //! The posterior of a study's parameters and hidden states, on one tree or pooled over many.
 
+mod augmented;
 mod hidden;
 mod inference;
 mod maps;
@@ -21,6 +22,7 @@ use crate::context::Device;
 use crate::error::Result;
 use crate::families::observed::Roles;
 use crate::families::{Precision, Problem};
+use crate::inference::forest::on_tree;
 use crate::inference::study::Study;
 
 #[derive(Debug)]
@@ -37,7 +39,7 @@ impl Analysis {
     pub(crate) fn run<T: Precision>(study: &Study<'_>, roles: &Roles, wanted: Wanted) -> Result<Self> {
         let (context, mut device) = (study.context, None);
         let problem = study.problem(roles).map_err(|failure| match &study.forest {
-            Some(forest) => pooled::on_tree(failure, forest.reference),
+            Some(forest) => on_tree(failure, forest.reference),
             None => failure,
         })?;
         let (inference, hidden) = match &study.forest {

@@ -18,7 +18,12 @@ pub(super) fn on_one_tree<'p, T: Precision>(
 ) -> Result<(Option<Inference>, Option<Unsummarised<'p>>)> {
     let estimator = StateEstimator::new(problem, wanted, trees, context.seed)?;
     let mut posterior = match &estimator {
-        Some(estimator) if wanted.states && !problem.parameters().has_free() && !problem.is_latent() => {
+        Some(estimator)
+            if wanted.states
+                && !problem.parameters().has_free()
+                && !problem.is_latent()
+                && !problem.is_augmented() =>
+        {
             let values = problem.parameters().points::<T>(None, "")?;
             let maps = maps::at_points(problem, &values, trees, context)?;
             return Ok((None, Some(with_maps(estimator.by_smoothing(values)?, maps))));

@@ -10,8 +10,8 @@ use super::one_tree::on_one_tree;
 use super::parts::{Part, Parts};
 use super::thinning::spaced;
 use crate::error::{Error, Result};
-use crate::families::characters::Map;
-use crate::families::observed::Roles;
+use crate::families::gaussian::EdgeStates;
+use crate::families::observed::{MarkedTree, Roles};
 use crate::families::{Precision, Problem};
 use crate::inference::forest::Forest;
 use crate::inference::study::Study;
@@ -34,26 +34,26 @@ pub(super) fn run<T: Precision>(
     }
     let pooled = (wanted.states || wanted.pictures).then(|| HiddenStates::blank(reference));
     let (trees, context) = (forest.trees.len(), study.context);
-    let progress = context.meter(trees);
     context.time_limit.divide(trees, rayon::current_num_threads());
-    let of_tree = |index: usize| -> Result<(Option<Inference>, Vec<Part>, Vec<Map>)> {
-        let problem = study.problem_on(forest.tree(index)?, roles, reference)?;
+    let of_tree = |index: usize, tree: MarkedTree| {
+        let problem = study.problem_on(tree, roles, reference)?;
         let context = context.with(|spec| {
             spec.seed = spec.seed.wrapping_add((index as u64) << 32);
             spec.maps = share(spec.maps, index - forest.trees.start, trees);
         });
         let (inference, mut found) = on_one_tree::<T>(&*problem, &context, wanted, trees, &mut None)?;
         let maps = found.as_mut().map_or(Vec::new(), |(own, _)| std::mem::take(&mut own.maps));
+        let edges = found.as_ref().and_then(|(own, _)| Some((own.edges.as_ref()?, &own.graph.tree)));
+        let edges = edges
+            .map(|(own, tree)| forest.counterparts(tree, index).map(|nodes| own.at_nodes(&nodes)))
+            .transpose()?;
         let parts = found.zip(pooled.as_ref()).map_or(Ok(Vec::new()), |((own, parts), pooled)| {
             on_reference(forest, index, [&own, pooled], parts)
         })?;
-        progress.advance(1, None)?;
-        Ok((inference.map(|inference| thinned(inference, trees)), parts, maps))
+        Ok((inference.map(|inference| thinned(inference, trees)), parts, maps, edges))
     };
-    let located = |index: usize| of_tree(index).map_err(|failure| on_tree(failure, index));
-    let all = forest.trees.clone().into_par_iter().map(located);
-    let (inferences, mut parts, maps): (Vec<_>, Vec<_>, Vec<_>) =
-        all.collect::<Result<Vec<_>>>()?.into_iter().collect();
+    let (inferences, mut parts, maps, edges): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
+        forest.map(context, of_tree)?.into_iter().collect();
     // Guided chains of different lengths give different numbers.
     let fewest = parts.iter().map(Vec::len).min().unwrap_or(0);
     let equal = parts
@@ -64,15 +64,12 @@ pub(super) fn run<T: Precision>(
         averaged_draws: parts.len(),
         support: forest.support.clone(),
         maps: maps.into_iter().flatten().collect(),
+        edges: EdgeStates::mean(&Vec::from_iter(edges.into_iter().flatten())),
         ..pooled
     });
     let inferences: Option<Vec<_>> = inferences.into_iter().collect();
     let hidden = hidden.map(|hidden| hidden.summarised(&parts)).transpose()?;
     Ok((inferences.map(|all| join(&all, forest)), hidden))
-}
-
-pub(super) fn on_tree(failure: Error, index: usize) -> Error {
-    failure.within(format_args!("on tree {}", index + 1))
 }
 
 /// The `parts` of the tree at `index`, at the nodes of the reference that have the same tips below them.

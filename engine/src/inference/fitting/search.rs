@@ -198,6 +198,7 @@ fn sweeps<T: Precision>(problem: &dyn Problem, surface: Surface, space: &Space<T
         Quantity::Pull
         | Quantity::Decline
         | Quantity::Fraction
+        | Quantity::Power
         | Quantity::Jump
         | Quantity::Variance
         | Quantity::Share { .. } => true,

@@ -17,7 +17,8 @@ impl<T: Precision> Posterior<'_, T> {
     /// Their names.
     pub(crate) fn uninformed(&self, sampled: &Sampled<T>) -> Result<Vec<String>> {
         let (parameters, size) = (self.space.parameters()?, self.space.free.len());
-        if size == 0 || !sampled.converged {
+        // Sampled places of change would pass for data.
+        if size == 0 || !sampled.converged || self.problem.is_augmented() {
             return Ok(Vec::new());
         }
         let all = sampled

@@ -28,9 +28,9 @@ pub(super) fn first<T: Real>(spec: &Spec, model: &Model<'_, T>, free: usize) -> 
     Ok(match (spec.walk, spec.sampler) {
         (Some(Walk::Single), _) => Moves::OneAtATime,
         (Some(Walk::Joint), _) => Moves::Joint,
-        (_, Some(Sampler::Nuts)) if model.guided().is_some() => {
+        (_, Some(Sampler::Nuts)) if !model.is_exact() => {
             return Err(Error::input(
-                "a guided model has no gradient, which the no-U-turn sampler needs",
+                "a guided model has no gradient, which the no-U-turn sampler needs; nor has one with shifts, or an unknown history",
                 "Leave out <<sampler>>.",
             ));
         }

@@ -33,6 +33,10 @@ use crate::inference::fitting::{find_singularity, fit, unbounded_at};
 use crate::parameters::Space;
 use crate::text::significant;
 
+/// An augmented chain keeps half to all of so many snapshots for each effective draw that it is to give, or of the fewest.
+const SNAPSHOTS_FOR_EACH: usize = 6;
+const FEWEST_SNAPSHOTS: usize = 512;
+
 /// What a fit of a guided problem needs: its data, any Euler steps that they are on, and a pilot, unless nothing is free.
 type ForFit<T> = (Arranged<T>, Option<Grid>, Option<Pilot<T>>);
 
@@ -183,7 +187,8 @@ impl<'p, T: Precision> Posterior<'p, T> {
         let (&Self { ref space, deadline, context, .. }, mut storage) = (self, Vec::new());
         let (job, likelihood) = (self.job(0)?, self.arranged.evaluators(&mut storage)?);
         let goal = kernel::goal(self.goal, self.settings.moves, context, &job.model);
-        let sampling = Sampling { job, likelihood, space, goal, keep, deadline, context };
+        let sampling =
+            Sampling { problem: self.problem, job, likelihood, space, goal, keep, deadline, context };
         let mut sampled = sampling.run()?;
         if sampled.converged && !goal.is_trial {
             sampled.missed = self.find_missed_mode(&sampled, &sampling.likelihood)?;
@@ -197,7 +202,11 @@ impl<'p, T: Precision> Posterior<'p, T> {
     }
 
     /// Runs the chains. The job may change its kernel on the way, and is afterwards the one that was run.
-    pub(crate) fn sample(&mut self, keep: Keep) -> Result<Sampled<T>> {
+    pub(crate) fn sample(&mut self, mut keep: Keep) -> Result<Sampled<T>> {
+        if self.problem.is_augmented() {
+            let for_goal = SNAPSHOTS_FOR_EACH * self.goal.ess.div_ceil(self.settings.chains) as usize;
+            keep.snapshots[0] = for_goal.max(FEWEST_SNAPSHOTS);
+        }
         if self.has_data {
             self.problem.check_bounded(Density::Posterior)?;
         }
@@ -269,7 +278,11 @@ impl<'p, T: Precision> Posterior<'p, T> {
             .iter()
             .zip(&sampled.summaries)
             .min_by(|one, other| one.1.ess_bulk.total_cmp(&other.1.ess_bulk));
-        let name = slowest.map_or("the hidden state", |(free, _)| &free.name);
+        let is_hidden =
+            |ess: f64| self.problem.is_augmented() && sampled.watched.iter().any(|own| own.ess_bulk < ess);
+        let name = slowest
+            .filter(|(_, own)| !is_hidden(own.ess_bulk))
+            .map_or("the hidden state", |(free, _)| &free.name);
         let remedy = match sampled.stop {
             Stop::Time => "The time was up, so raise <<max_time>>, or leave it out.".into(),
             _ if self.goal.is_fixed() => "Raise <<draws>>, or leave it out.".into(),

@@ -39,7 +39,7 @@ impl<T: Precision> Posterior<'_, T> {
         likelihood: &Evaluators<'_, T>,
     ) -> Result<Option<Mode>> {
         let size = self.space.free.len();
-        if size == 0 || !self.problem.may_hide_modes() {
+        if size == 0 || !self.problem.may_hide_modes() || self.problem.is_augmented() {
             return Ok(None);
         }
         let moves = if self.settings.moves == Moves::Nuts { Moves::Nuts } else { Moves::Adaptive };

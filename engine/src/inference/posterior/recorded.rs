@@ -129,8 +129,7 @@ impl<'a, T: Precision> Recorded<'a, T> {
         self.log_likelihoods.iter_mut().for_each(|all| all.push(self.run.log_likelihood().to_f64()));
         let number = self.length();
         for snapshots in self.snapshots.iter_mut().filter(|snapshots| snapshots.is_due(number)) {
-            let values = self.run.values().to_vec();
-            self.run.latent(likelihood).into_iter().for_each(|latent| snapshots.take(&values, latent));
+            snapshots.take(&mut self.run, likelihood);
         }
     }
 

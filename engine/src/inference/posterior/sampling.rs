@@ -8,6 +8,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 use rootward_core::Arena;
 use rootward_core::job::{Digest, Job, Run};
+use rootward_core::model::augmented::{AugmentedModel, Hidden};
 
 use super::goal::Goal;
 use super::modes::Mode;
@@ -15,7 +16,7 @@ use super::recorded::{Place, Recorded};
 use super::snapshots::{Snapshot, watched};
 use crate::context::{Context, Meter, Timer};
 use crate::error::Result;
-use crate::families::{Evaluators, Precision};
+use crate::families::{Evaluators, Precision, Problem};
 use crate::inference::diagnostics::Summary;
 use crate::lanes::Evaluator;
 use crate::parameters::Space;
@@ -26,7 +27,7 @@ use crate::write::sha256;
 pub(crate) struct Keep {
     /// Whether all draws have their [`Sampled::points`], and not only the first.
     pub(crate) points: bool,
-    /// The most [`Snapshots`] in a guided chain: for summaries, and for joint draws.
+    /// The most [`Snapshots`] in a guided or augmented chain: for summaries, and for joint draws.
     pub(crate) snapshots: [usize; 2],
     /// Whether the joint draws have whole paths.
     pub(crate) paths: bool,
@@ -80,6 +81,7 @@ pub(super) enum Stop {
 
 /// Chains that are to be run. The job's own number of draws is not used.
 pub(super) struct Sampling<'a, T: Precision> {
+    pub(super) problem: &'a dyn Problem,
     pub(super) job: Job<'a, T>,
     pub(super) likelihood: Evaluators<'a, T>,
     pub(super) space: &'a Space<T>,
@@ -137,19 +139,27 @@ impl<T: Precision> Sampling<'_, T> {
                 chains.iter().map(|chain| &chain.draws[..draws as usize * free.len()]).collect();
             let summaries: Vec<_> =
                 free.par_iter().map(|free| Summary::of(&self.space.column(free, &kept))).collect();
+            // A restored chain that is longer shows that this length was not enough.
+            let is_latest = chains.iter().all(|chain| chain.length() == draws);
+            let snapshots =
+                Vec::from_iter(chains.iter().filter(|_| is_latest).map(|chain| &chain.snapshots[0]));
+            let watched = watched(self.problem, &snapshots);
+            // The places of shifts are results as much as the parameters are.
+            let has_shifts =
+                matches!(job.model.augmented(), Some(AugmentedModel { hidden: Hidden::Shifts(_), .. }));
+            let (places, states) = watched.split_at(if has_shifts { watched.len() } else { 0 });
+            let judged = [&summaries[..], places].concat();
             let worst = |of: fn(&Summary) -> f64, pick: fn(f64, f64) -> f64| {
-                summaries.iter().map(of).fold(f64::NAN, pick)
+                judged.iter().map(of).fold(f64::NAN, pick)
             };
             let (ess, rhat) = (worst(|s| s.ess_bulk, f64::min), worst(|s| s.rhat, f64::max));
-            // A restored chain that is longer shows that this length was not enough.
-            if chains.iter().all(|chain| chain.length() == draws) {
-                let watched = watched(&chains.iter().map(|chain| &chain.snapshots[0]).collect::<Vec<_>>());
+            if is_latest {
                 let steps = f64::from(draws) * f64::from(job.settings.thin) * chains.len() as f64;
-                let stop = match goal.is_met(&summaries, &watched, chains.len() * keep.snapshots[0] / 2) {
+                let stop = match goal.is_met(&judged, states, chains.len() * keep.snapshots[0] / 2) {
                     true => Some(Stop::Goal),
                     _ if running.timer.is_up(draws) && draws < wanted => Some(Stop::Time),
                     _ if goal.is_inefficient(steps, ess) => Some(Stop::Inefficient),
-                    _ => goal.is_out_of_reach(draws, &summaries).then_some(Stop::Cap),
+                    _ => goal.is_out_of_reach(draws, &judged).then_some(Stop::Cap),
                 };
                 if let Some(stop) = stop {
                     let sampled = Sampled::new(running, summaries, watched, stop);

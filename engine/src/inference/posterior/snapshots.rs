@@ -1,14 +1,19 @@
-//! The hidden states of a guided chain, at evenly spaced draws.
+//! The hidden states of a guided or augmented chain, at evenly spaced draws.
 
-use rootward_core::infer::Latent;
+use rayon::prelude::*;
+use rootward_core::infer::{Latent, Target};
+use rootward_core::job::Run;
 use rootward_core::math::Real;
 
+use crate::families::Problem;
+use crate::families::gaussian::TraitProblem;
 use crate::inference::diagnostics::Summary;
 
 /// The most states whose convergence is judged.
 const MOST_WATCHED: usize = 64;
 
 /// The core's values at one draw, and the state of every node. Those after every step may follow.
+/// An augmented chain has its places of change instead.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Snapshot<T> {
     pub(crate) values: Vec<T>,
@@ -45,8 +50,17 @@ impl<T: Real> Snapshots<T> {
         self.capacity > 0 && draw.is_multiple_of(self.stride)
     }
 
-    pub(super) fn take(&mut self, values: &[T], latent: &mut dyn Latent<T>) {
-        self.taken.push(Snapshot::new(values, latent, self.with_paths));
+    pub(super) fn take(&mut self, run: &mut Run<'_, T>, likelihood: &mut dyn Target<T>) {
+        let (values, mut states) = (run.values().to_vec(), Vec::new());
+        match likelihood.augmentation() {
+            Some(hidden) => {
+                hidden.describe(&mut |number| states.push(number));
+                self.taken.push(Snapshot { values, states });
+            }
+            None => self
+                .taken
+                .extend(run.latent(likelihood).map(|own| Snapshot::new(&values, own, self.with_paths))),
+        }
         if self.taken.len() == self.capacity {
             self.taken = std::mem::take(&mut self.taken).into_iter().skip(1).step_by(2).collect();
             self.stride *= 2;
@@ -55,7 +69,13 @@ impl<T: Real> Snapshots<T> {
 }
 
 /// The summaries of some states that are not known exactly, spread over the tree.
-pub(super) fn watched<T: Real>(chains: &[&Snapshots<T>]) -> Vec<Summary> {
+pub(super) fn watched<T: Real>(problem: &dyn Problem, chains: &[&Snapshots<T>]) -> Vec<Summary> {
+    if let Some(traits) = problem.downcast::<TraitProblem>().filter(|own| own.edges.is_unknown()) {
+        let places = Vec::from_iter(
+            chains.iter().map(|chain| chain.taken.iter().map(|own| &own.states[..]).collect()),
+        );
+        return traits.doubtful_places(&places).par_iter().map(|chains| Summary::of(chains)).collect();
+    }
     let all = || chains.iter().flat_map(|chain| &chain.taken).map(|own| &own.states);
     let Some(first) = all().next() else { return Vec::new() };
     let varying: Vec<usize> =

@@ -2,12 +2,14 @@
 
 use rootward_core::infer::{Bend, MixtureMean, Shear, Warp};
 use rootward_core::math::Real;
+use rootward_core::model::augmented::AugmentedModel;
 use rootward_core::model::gaussian::{ProcessKind, TraitModel};
 use rootward_core::model::guided::{GuidedModel, Process};
 use rootward_core::model::tracks::TrackModel;
 use rootward_core::model::{Model, Quantity};
 use rootward_core::tree::MergeTimes;
 
+use crate::families::gaussian::TraitProblem;
 use crate::families::observed::Observed;
 use crate::families::{Precision, Problem};
 use crate::parameters::{JUMP_PRIOR_MEAN, ParameterTable, Space};
@@ -50,14 +52,17 @@ pub(super) fn straighten<T: Precision>(
     model: Option<Model<'_, T>>,
 ) {
     let traits = match model {
-        Some(Model::Traits(model, _, data)) => Some((model, Times::of_merges(data.times))),
-        Some(Model::Guided(GuidedModel { process: Process::Linear(model, _), .. })) => {
-            problem.observed().map(|observed| (model, Times::of_tree(observed)))
+        Some(Model::Traits(model, _, data) | Model::Regimes(model, _, data, _)) => {
+            Some((model, Times::of_merges(data.times)))
         }
+        Some(
+            Model::Guided(GuidedModel { process: Process::Linear(model, _), .. })
+            | Model::Augmented(AugmentedModel { traits: model, .. }),
+        ) => problem.observed().map(|observed| (model, Times::of_tree(observed))),
         _ => None,
     };
     if let Some((model, times)) = traits {
-        space.shear(of_model(space, &model, times));
+        space.shear(of_model(space, problem, &model, times));
         let edge = problem.observed().map_or(0.0, Observed::mean_edge);
         space.shear(of_lambda(space, &model, times.depth).unwrap_or_else(|| of_noise(space, &model, edge)));
     }
@@ -73,6 +78,7 @@ pub(super) fn straighten<T: Precision>(
 /// rise as a pull strengthens or a rate declines. So chains move on the logarithm of that variance.
 fn of_model<T: Precision>(
     space: &Space<T>,
+    problem: &dyn Problem,
     model: &TraitModel,
     Times { length, start, .. }: Times,
 ) -> Vec<Shear<T>> {
@@ -83,12 +89,22 @@ fn of_model<T: Precision>(
         _ => Vec::new(),
     };
     bends.retain(|&(_, time, _)| time > 0.0);
-    let of_column = |column: usize| {
+    let regimes = problem
+        .downcast()
+        .and_then(|own: &TraitProblem| own.edges.regimes())
+        .map_or(1, |own| own.names.len());
+    let of_column = |(regime, column): (usize, usize)| {
+        // Later regimes may have the first one's.
+        let index = |own: usize| {
+            if regime == 0 { own } else { problem.parameters().source(model.regime_start(regime) + own) }
+        };
         let [target, source] = [model.rate(), model.process_parameter()]
-            .map(|span| Some(space.logarithm(span.index(column, column)?)? as u16));
+            .map(|span| Some(space.logarithm(index(span.index(column, column)?))? as u16));
         target.zip(source)
     };
-    let mut pairs: Vec<_> = (0..model.columns.into()).filter_map(of_column).collect();
+    let all = (0..regimes).flat_map(|regime| (0..model.columns.into()).map(move |column| (regime, column)));
+    let mut pairs: Vec<_> = all.filter_map(of_column).collect();
+    pairs.sort_by_key(|&(target, _)| target);
     pairs.dedup_by_key(|&mut (target, _)| target);
     let shears = |(target, source)| {
         bends.iter().map(move |&(bend, time, factor)| {

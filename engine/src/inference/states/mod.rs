@@ -24,7 +24,8 @@ use crate::read::Phylogeny;
 use crate::text::{Named, write_list};
 use crate::write::{Annotation, Folder, write_nexus, write_results};
 
-pub(crate) const FILES: [&str; 9] = [
+const EDGES: &str = "edges.csv";
+pub(crate) const FILES: [&str; 10] = [
     "states.csv",
     "joint_draws.csv",
     "paths.csv",
@@ -34,6 +35,7 @@ pub(crate) const FILES: [&str; 9] = [
     "maps.csv",
     "maps.simmap",
     "map_paths.csv",
+    EDGES,
 ];
 
 #[derive(Serialize)]

@@ -6,8 +6,9 @@ use serde::Serialize;
 use serde::ser::SerializeMap;
 
 use super::imputed::{Imputed, summary_cells};
-use super::{FILES, Nodes, Place};
+use super::{EDGES, FILES, Nodes, Place};
 use crate::error::Result;
+use crate::families::gaussian::EdgeStates;
 use crate::inference::analysis::HiddenStates;
 use crate::text::{self, Streamed};
 use crate::write::{Annotation, Folder, as_text, write_results};
@@ -20,6 +21,8 @@ pub(super) struct Values<'a> {
     columns: &'a [String],
     /// Theirs in NEXUS.
     keys: Vec<String>,
+    /// The names of what is known of each edge, and theirs in NEXUS.
+    edge_names: [Vec<String>; 2],
     hidden: &'a HiddenStates,
 }
 
@@ -34,6 +37,8 @@ struct Node<'a> {
     upper: &'a [f64],
     /// Whether the table has a value here. Without predictors, the mean imputes one that it lacks.
     observed: &'a [bool],
+    #[serde(flatten)]
+    edge: Option<Edge<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     draws: Vec<&'a [f64]>,
     /// The end of each step on the edge above it, and for each joint draw the states there.
@@ -43,9 +48,34 @@ struct Node<'a> {
     paths: Vec<Vec<&'a [f64]>>,
 }
 
+/// What is known of the edge above a node.
+#[derive(Debug)]
+struct Edge<'a>(&'a EdgeStates, usize);
+
+impl Serialize for Edge<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        for (name, labels, numbers) in self.0.at(self.1) {
+            if labels.is_empty() {
+                object.serialize_entry(name, &numbers[0])
+            } else {
+                object.serialize_entry(name, numbers)
+            }?;
+        }
+        object.end()
+    }
+}
+
 impl<'a> Values<'a> {
     pub(super) fn new(columns: &'a [String], hidden: &'a HiddenStates) -> Self {
-        Self { columns, keys: crate::write::nexus_keys(columns, ENDINGS.as_flattened()), hidden }
+        let names = hidden.edges.as_ref().map_or(Vec::new(), EdgeStates::names);
+        let mut keys = crate::write::nexus_keys(&[columns, &names].concat(), ENDINGS.as_flattened());
+        Self { columns, edge_names: [names, keys.split_off(columns.len())], keys, hidden }
+    }
+
+    /// What is known of the edge above `node`.
+    fn edge(&self, node: usize) -> &'a [f64] {
+        self.hidden.edges.as_ref().map_or(&[], |edges| &edges.cells[node * edges.width()..][..edges.width()])
     }
 
     fn imputed(&self) -> Imputed<'a> {
@@ -67,6 +97,7 @@ impl<'a> Values<'a> {
             upper,
             draws: hidden.draws.iter().map(|draw| &draw[own.clone()]).collect(),
             observed: &hidden.graph.observed[own],
+            edge: hidden.edges.as_ref().map(|edges| Edge(edges, node)),
             times: steps[first..end].iter().map(|&(_, time)| time).collect(),
             paths: paths.map(|(_, path)| path[first * width..end * width].chunks(width).collect()).collect(),
         }
@@ -80,6 +111,11 @@ impl<'a> Values<'a> {
 impl Serialize for Values<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let mut object = serializer.serialize_map(None)?;
+        if let Some((_, names)) =
+            self.hidden.edges.iter().flat_map(|own| &own.groups).find(|(name, _)| *name == "regime")
+        {
+            object.serialize_entry("regimes", names)?;
+        }
         object.serialize_entry("nodes", &Streamed(|| self.nodes()))?;
         if self.hidden.is_regression {
             object.serialize_entry("imputed", &self.imputed())?;
@@ -102,6 +138,14 @@ impl<'a> Nodes for Values<'a> {
         let header =
             ["node", "parent", "name", "trait", "mean", "variance", "lower", "upper", "observed", "support"];
         folder.write(FILES[0], |out| write_results(out, &header, &[], rows))?;
+        if self.hidden.edges.is_some() {
+            let graph = &self.hidden.graph;
+            let rows = (0..graph.nodes())
+                .map(|node| (node, graph.parent(node), graph.name(node).map(as_text), self.edge(node)));
+            folder.write(EDGES, |out| {
+                write_results(out, &["node", "parent", "name"], &self.edge_names[0], rows)
+            })?;
+        }
         self.imputed().store(folder)
     }
 
@@ -122,7 +166,10 @@ impl<'a> Nodes for Values<'a> {
                 annotation.numbers([key, endings[2]], &[lower, upper])?;
             }
         }
-        Ok(())
+        self.edge_names[1]
+            .iter()
+            .zip(self.edge(node))
+            .try_for_each(|(key, &number)| annotation.numbers([key, ""], &[number]))
     }
 }
 
@@ -134,9 +181,23 @@ impl fmt::Display for Values<'_> {
             let cells = |cell: usize| summary_cells(hidden.summaries_at(cell), hidden.graph.observed[cell]);
             let mut row = Place::new(hidden, node).cells(node);
             row.extend((node * width..(node + 1) * width).flat_map(cells));
+            row.extend(self.edge(node).iter().map(|&number| text::significant(number, 3)));
             row
         });
-        text::table(&Place::header(hidden).chain(columns).collect::<Vec<_>>(), rows).fmt(f)?;
+        text::table(
+            &Place::header(hidden)
+                .chain(columns)
+                .chain(self.edge_names[0].iter().map(String::as_str))
+                .collect::<Vec<_>>(),
+            rows,
+        )
+        .fmt(f)?;
+        if hidden.edges.is_some() {
+            write!(
+                f,
+                "\n\nThe last columns are of the edge above each node: the probability of a shift on it, or of each regime at its end, and the mean along it of what varies."
+            )?;
+        }
         if hidden.is_regression {
             write!(f, "\n\nEvery state, also at a tip, is without the effect of the predictors.")?;
         }

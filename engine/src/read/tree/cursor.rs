@@ -67,7 +67,7 @@ impl<'a> Cursor<'a> {
         Ok(!matches!(self.skip_trivia()?, Some(b';') | None))
     }
 
-    fn skip_comment(&mut self) -> Result<()> {
+    pub(super) fn skip_comment(&mut self) -> Result<()> {
         let rest = self.rest();
         let mut depth = 0_usize;
         for i in memchr::memchr2_iter(b'[', b']', rest) {

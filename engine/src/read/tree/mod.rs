@@ -2,6 +2,7 @@
 
 mod cursor;
 mod extent;
+mod marks;
 mod matrix;
 mod network;
 mod newick;
@@ -16,6 +17,7 @@ use super::source::Source;
 use crate::error::Result;
 use cursor::Cursor;
 use extent::Start;
+pub(crate) use marks::Marks;
 pub(super) use matrix::{Characters, is_nexus, read_characters};
 use nexus::Translation;
 pub use phylogeny::Phylogeny;
@@ -103,7 +105,15 @@ impl TreeFile {
 
     fn parse(&self, index: usize, allows_negative: bool) -> Result<Phylogeny> {
         let (start, translation) = self.find(index)?;
-        newick::parse(Cursor::new(&self.source, start.at), translation, allows_negative)
+        newick::parse(Cursor::new(&self.source, start.at), translation, allows_negative, None)
+    }
+
+    /// Those of each node of the tree at `index`.
+    pub(crate) fn marks(&self, index: usize) -> Result<Vec<Marks>> {
+        let ((start, translation), mut spans) = (self.find(index)?, Vec::new());
+        newick::parse(Cursor::new(&self.source, start.at), translation, true, Some(&mut spans))?;
+        spans.sort_by_key(|&(node, _)| node);
+        spans.into_iter().map(|(_, span)| Marks::read(&self.source, span)).collect()
     }
 
     fn find(&self, index: usize) -> Result<(Start, &Translation)> {

@@ -13,15 +13,21 @@ use crate::error::{Error, Result};
 use crate::text::quote;
 
 /// Blanks are not among them, since people type names with spaces and no quotes.
-const TOKEN_END: Stops = Stops::new(b"(),:;[]");
+pub(super) const TOKEN_END: Stops = Stops::new(b"(),:;[]");
 
 /// The share of a tree's height by which rounding may leave an edge below 0: half of a number's digits.
 const ROUNDING: f64 = 1.5e-8;
 
 /// Reads the tree whose opening parenthesis is at the cursor. Negative edges get the length 0.
-pub(super) fn parse(cursor: Cursor, translation: &Translation, allows_negative: bool) -> Result<Phylogeny> {
-    let mut parser =
-        Parser { cursor, translation, tree: Phylogeny::default(), tips: Vec::new(), negative: Vec::new() };
+/// Any `spans` receive each node, and where its label and length stand.
+pub(super) fn parse<'a>(
+    cursor: Cursor<'a>,
+    translation: &'a Translation,
+    allows_negative: bool,
+    spans: Option<&'a mut Vec<(usize, Range<usize>)>>,
+) -> Result<Phylogeny> {
+    let (tree, tips, negative) = Default::default();
+    let mut parser = Parser { cursor, translation, tree, tips, negative, spans };
     let (start, outcome) = (parser.cursor.at, parser.read_nodes());
     // A network's further colons and repeated names would be blamed on something else.
     parser.check_is_no_network(start, outcome.is_ok())?;
@@ -33,12 +39,24 @@ pub(super) fn parse(cursor: Cursor, translation: &Translation, allows_negative: 
     Ok(parser.tree)
 }
 
+/// The state and the length of each piece of an edge, if it has both, from SIMMAP's `state,length:state,length`.
+pub(super) fn simmap_pieces(text: &str) -> impl Iterator<Item = Option<(&str, f64)>> {
+    text.split(':')
+        .map(|piece| piece.rsplit_once(',').and_then(|(state, length)| Some((state, number(length.trim())?))))
+}
+
+#[inline]
+fn number(text: &str) -> Option<f64> {
+    text.parse().or_else(|_| unwrap_lines(text).parse()).ok()
+}
+
 struct Parser<'a> {
     cursor: Cursor<'a>,
     translation: &'a Translation,
     tree: Phylogeny,
     tips: Vec<Tip>,
     negative: Vec<NegativeEdge>,
+    spans: Option<&'a mut Vec<(usize, Range<usize>)>>,
 }
 
 struct NegativeEdge {
@@ -62,24 +80,30 @@ impl Parser<'_> {
                 self.cursor.at += 1;
                 parent = self.add_node(parent);
             }
+            let mut start = self.cursor.at;
             let mut node = self.read_tip(parent)?;
             loop {
                 self.read_length(node)?;
+                self.note_span(node, start);
                 if self.cursor.eat(b',') {
                     break;
                 }
                 if !self.cursor.eat(b')') {
                     return Err(self.unexpected_after(node));
                 }
-                node = parent;
+                (node, start) = (parent, self.cursor.at);
                 parent = self.tree.parents[node] as usize;
                 self.cursor.skip_trivia()?;
                 self.tree.names[node] = self.cursor.label(&TOKEN_END)?.into_owned();
                 if node == 0 {
-                    return self.skip_root_edge();
+                    return self.skip_root_edge().map(|()| self.note_span(0, start));
                 }
             }
         }
+    }
+
+    fn note_span(&mut self, node: usize, start: usize) {
+        self.spans.iter_mut().for_each(|spans| spans.push((node, start..self.cursor.at)));
     }
 
     fn add_node(&mut self, parent: usize) -> usize {
@@ -137,11 +161,8 @@ impl Parser<'_> {
     /// The length at the cursor if it is a number, and where its text ends.
     #[inline]
     fn take_length(&mut self) -> Result<(Option<f64>, usize)> {
-        let number = |text: &str| text.parse::<f64>().or_else(|_| unwrap_lines(text).parse()).ok();
         if self.cursor.peek() == Some(b'{') {
-            // SIMMAP gives an edge in pieces: {state,length:state,length}.
-            let pieces = self.cursor.take_braced()?.split(':');
-            let length = pieces.map(|piece| number(piece.rsplit_once(',')?.1.trim())).sum();
+            let length = simmap_pieces(self.cursor.take_braced()?).map(|piece| Some(piece?.1)).sum();
             return Ok((length, self.cursor.at));
         }
         let (start, written) = (self.cursor.at, self.cursor.take_until(&TOKEN_END).trim_ascii_end());

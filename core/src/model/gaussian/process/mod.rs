@@ -4,12 +4,15 @@
 //! [`ProcessKind::dispatch`]. Every route then computes with it, and has its gradient.
 
 mod brownian;
+mod delta;
 mod early_burst;
 mod gradient;
+mod kappa;
 mod lambda;
 mod ornstein_uhlenbeck;
 mod pull;
 mod transitions;
+mod white;
 
 pub(super) use gradient::{PullGradient, SymmetricGradient};
 pub(super) use pull::{Decay, SymmetricPull};
@@ -36,6 +39,13 @@ pub enum ProcessKind {
     Lambda = 3,
     /// Brownian motion with the drift `velocity`.
     Trend = 4,
+    /// Independent tips, each with the variance `sigma2`.
+    White = 5,
+    /// Brownian motion on edges whose lengths are raised to `kappa`. Where a branch of a plan has
+    /// several edges, a [`Painting`](crate::tree::Painting) must tell them apart.
+    Kappa = 6,
+    /// Brownian motion on a tree whose depths, as shares of its height, are raised to `delta`.
+    Delta = 7,
 }
 
 /// One trait's change along a branch, which depends on at most one number besides `sigma2`.
@@ -72,6 +82,12 @@ pub(super) fn level_tolerance<L: Lanes>() -> L {
     L::of(if size_of::<L::Real>() == 4 { 5e-3 } else { 1e-5 })
 }
 
+/// The logarithm of a `time`, unless that is 0, of which every power is taken to be 0.
+#[cfg_attr(optimised, inline(always))]
+fn ln_unless_zero<L: Lanes>(time: L::Real) -> Option<L> {
+    if time > L::Real::zero() { Some(L::splat(time.ln())) } else { None }
+}
+
 /// The transition along a path, and how that along a longer one differs.
 pub(super) struct Fork<L> {
     pub(super) time: L,
@@ -88,6 +104,8 @@ pub(super) struct ProcessParameter<L> {
     pub(super) value: L,
     /// Divided once here, and not on every branch.
     pub(super) inverse: L,
+    /// As in [`TraitModel::log_height`](super::TraitModel::log_height).
+    pub(super) log_height: L,
 }
 
 /// What a branch does to one trait.
@@ -118,8 +136,17 @@ impl ProcessKind {
             }
             Self::EarlyBurst if cfg!(feature = "eb") => Some(work.run::<early_burst::EarlyBurst>()),
             Self::Lambda if cfg!(feature = "lambda") => Some(work.run::<lambda::Lambda>()),
+            Self::White if cfg!(feature = "transforms") => Some(work.run::<white::White>()),
+            Self::Kappa if cfg!(feature = "transforms") => Some(work.run::<kappa::Kappa>()),
+            Self::Delta if cfg!(feature = "transforms") => Some(work.run::<delta::Delta>()),
             _ => None,
         }
+    }
+
+    /// Whether it is defined by a change to the whole tree, and so has no meaning on a series, or on a
+    /// piece of an edge.
+    pub fn transforms_tree(self) -> bool {
+        matches!(self, Self::Lambda | Self::White | Self::Kappa | Self::Delta)
     }
 
     /// The name of the process's own parameter, and what it measures.
@@ -142,6 +169,7 @@ impl ProcessKind {
             Self::EarlyBurst => Some("eb"),
             Self::Lambda => Some("lambda"),
             Self::Trend => Some("regression"),
+            Self::White | Self::Kappa | Self::Delta => Some("transforms"),
         }
     }
 
@@ -233,7 +261,7 @@ impl<L: Lanes> WithProcess for Time<L> {
 impl<L: Lanes> ProcessParameter<L> {
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn new(value: L) -> Self {
-        Self { value, inverse: L::one() / value }
+        Self { value, inverse: L::one() / value, log_height: L::zero() }
     }
 
     /// The integral of e^(value s) over a `length`, given its `growth` e^(value length) - 1.
@@ -245,7 +273,7 @@ impl<L: Lanes> ProcessParameter<L> {
     /// The same number times a `factor`, which is a power of two of either sign.
     #[cfg_attr(optimised, inline(always))]
     fn times(self, factor: f64) -> Self {
-        Self { value: self.value * L::of(factor), inverse: self.inverse * L::of(1.0 / factor) }
+        Self { value: self.value * L::of(factor), inverse: self.inverse * L::of(1.0 / factor), ..self }
     }
 
     /// e^(value length), and the [`integral`](Self::integral). If the length `is_short`, a series gives them.

@@ -61,7 +61,11 @@ impl<L: Lanes, const D: usize> SymmetricPull<L, D> {
     /// The sum of two strengths.
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn sum(&self, i: usize, j: usize) -> ProcessParameter<L> {
-        ProcessParameter { value: self.strengths[i] + self.strengths[j], inverse: self.inverses[At(i, j)] }
+        ProcessParameter {
+            value: self.strengths[i] + self.strengths[j],
+            inverse: self.inverses[At(i, j)],
+            log_height: L::zero(),
+        }
     }
 
     /// The covariance between two eigenvectors that a branch gains at a rate of 1.
@@ -80,6 +84,13 @@ impl<L: Lanes, const D: usize> SymmetricPull<L, D> {
     pub(super) fn transition(&self, length: L) -> Transition<L, D> {
         let decay = self.decay(length);
         let gained = small::symmetric(inlined!(|i, j| self.gained(&decay, i, j)));
+        if D == 1 {
+            return Transition {
+                map: Some(small::from_fn(|_, _| decay.decays[0])),
+                shift: None,
+                covariance: gained,
+            };
+        }
         let decayed: SMatrix<L, D, D> =
             small::from_fn(inlined!(|i, k| self.basis[At(i, k)] * decay.decays[k]));
         let map = Some(small::symmetric_product(&decayed, &self.basis));

@@ -28,11 +28,9 @@ impl<L: Lanes, const D: usize> Transitions<L, D> {
     pub(in crate::model::gaussian) fn new(model: &TraitModel, values: &[L], first: usize) -> Self {
         let (rate, parameter) = (model.rate().matrix(values, first), model.process_parameter());
         match parameter.shape {
-            _ if !model.process.pulls() => Self::Scaled {
-                process: model.process,
-                parameter: ProcessParameter::new(parameter.of_column(values, first)),
-                rate,
-            },
+            _ if !model.process.pulls() => {
+                Self::Scaled { process: model.process, parameter: model.parameter_at(values, first), rate }
+            }
             Shape::General => Self::General(GeneralPull::new(parameter.matrix(values, first), &rate)),
             _ => Self::Symmetric(SymmetricPull::new(parameter.matrix(values, first), &rate)),
         }

@@ -94,7 +94,7 @@ pub(super) fn evaluate<L: Lanes, E: EdgeParameters<L::Real>, const D: usize>(
             frame,
             observation,
             origin: model.theta().vector(values, first),
-            parameter: ProcessParameter::new(model.process_parameter().of_column(values, first)),
+            parameter: model.parameter_at(values, first),
             rows: block.rows,
             columns: block.columns,
             cells,
@@ -180,7 +180,7 @@ impl<'a, L: Lanes, E: EdgeParameters<L::Real>, const D: usize> Filter<'a, L, E, 
             let Self { model, values, first, .. } = *self;
             let step = inlined!(|_: &mut Trace<'_, L>, regime, piece: Branch<L::Real>| {
                 let values = model.regime_values(values, regime);
-                let parameter = ProcessParameter::new(model.process_parameter().of_column(values, first));
+                let parameter = model.parameter_at(values, first);
                 let time = model.process.time(parameter, piece);
                 add_noise::<L, D>(
                     &mut side,

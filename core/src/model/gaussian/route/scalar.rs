@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 use super::heights;
 use crate::bffg::{Evidence, ScalarMessage, Trace};
 use crate::math::Lanes;
+use crate::model::Span;
 use crate::model::gaussian::process::{Process, ProcessParameter};
 use crate::model::gaussian::{RootKind, TraitModel};
 use crate::tree::{Branch, EdgeParameters, Plan, Prune};
@@ -21,10 +22,10 @@ pub(super) struct Regime<L> {
 }
 
 impl<L: Lanes> Regime<L> {
-    /// From the `values` of that regime.
+    /// That of the root.
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn new(model: &TraitModel, values: &[L], column: usize) -> Self {
-        let parameter = ProcessParameter::new(model.process_parameter().of_column(values, column));
+        let parameter = model.parameter_at(values, column);
         let (rate, theta) = (model.rate().of_column(values, column), model.theta().of_column(values, column));
         Self { parameter, rate, theta }
     }
@@ -39,6 +40,43 @@ pub(super) struct Column<'a, L, const C: usize> {
     /// The root's regime. States are measured from its `theta`, so that its edges have no shift.
     pub(super) base: Regime<L>,
     pub(super) root: [L; C],
+}
+
+/// Finds a column's parameters in any regime, without a branch that the processor could not foresee.
+#[derive(Clone, Copy)]
+pub(super) struct Regimes<'a, L> {
+    values: &'a [L],
+    base: Regime<L>,
+    /// Where the second regime begins, and the distance to each next.
+    second: usize,
+    stride: usize,
+    /// Within a regime: the process's own number, `sigma2` and `theta`.
+    places: [usize; 3],
+}
+
+impl<'a, L: Lanes> Regimes<'a, L> {
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn new<const C: usize>(&Column { model, values, index, base, .. }: &Column<'a, L, C>) -> Self {
+        let place = inlined!(|span: Span| span.index(index, index).unwrap_or(0));
+        let places = [place(model.process_parameter()), place(model.rate()), place(model.theta())];
+        Self { values, base, second: model.regime_start(1), stride: model.theta().end(), places }
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn get<E: EdgeParameters<L::Real>>(&self, regime: usize) -> Regime<L> {
+        if !E::VARY {
+            return self.base;
+        }
+        let later = (regime * self.stride + self.second).wrapping_sub(self.stride);
+        let start = core::hint::select_unpredictable(regime == 0, 0, later);
+        let value =
+            inlined!(|which: usize| *self.values.get(start + self.places[which]).unwrap_or(&self.base.rate));
+        let parameter = ProcessParameter {
+            log_height: self.base.parameter.log_height,
+            ..ProcessParameter::new(value(0))
+        };
+        Regime { parameter, rate: value(1), theta: value(2) }
+    }
 }
 
 impl<'a, L: Lanes, const C: usize> Column<'a, L, C> {
@@ -95,7 +133,8 @@ impl<'a, L: Lanes, const C: usize> Column<'a, L, C> {
         trace: &mut Trace<'_, L>,
     ) -> Option<L> {
         let (process, slots, evidence) = (PhantomData::<P>, scratch.as_chunks_mut().0, Evidence::new());
-        let mut filter = Filter { process, column: self, edges, read, slots, evidence, trace };
+        let mut filter =
+            Filter { process, regimes: Regimes::new(&self), edges, read, slots, evidence, trace };
         let top = plan.prune(&mut filter)?;
         Some(self.meet_root::<P>(top, filter.evidence, trace))
     }
@@ -118,7 +157,7 @@ impl<'a, L: Lanes, const C: usize> Column<'a, L, C> {
 
 struct Filter<'a, 't, L: Lanes, P, E, R, const C: usize> {
     process: PhantomData<P>,
-    column: Column<'a, L, C>,
+    regimes: Regimes<'a, L>,
     edges: E,
     read: R,
     slots: &'a mut [[L; SLOT]],
@@ -133,19 +172,17 @@ impl<L: Lanes, P: Process, E: EdgeParameters<L::Real>, R, const C: usize> Filter
         mut message: ScalarMessage<L, C>,
         branch: Branch<L::Real>,
     ) -> ScalarMessage<L, C> {
-        let Column { model, values, index, base, .. } = self.column;
+        let regimes = &self.regimes;
         let step = inlined!(|trace: &mut Trace<'_, L>, regime, piece| {
-            let own = if regime == 0 {
-                base
-            } else {
-                Regime::new(model, model.regime_values(values, regime), index)
-            };
+            let own = regimes.get::<E>(regime);
             let (transition, slope) =
                 (P::transition(own.parameter, piece), message.slope.unwrap_or(L::one()));
-            if P::PULLS && regime != 0 {
+            if P::PULLS && E::VARY {
                 let loss = L::one() - transition.decay;
-                message.pull_back_shift(loss * (own.theta - base.theta));
-                trace.push(&[slope * loss, slope * transition.decay]);
+                message.pull_back_shift(loss * (own.theta - regimes.base.theta));
+                if trace.is_on() && regime != 0 {
+                    trace.push(&[slope * loss, slope * transition.decay]);
+                }
             }
             // What the message's variance gains at a rate of 1, and its derivative at this slope.
             if P::PARAMETER.is_some() && trace.is_on() {

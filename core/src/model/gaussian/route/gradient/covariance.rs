@@ -11,10 +11,10 @@ use crate::math::slices::at;
 use crate::math::small::{self, At};
 use crate::math::{Lanes, Real};
 use crate::model::gaussian::data::Rows;
-use crate::model::gaussian::process::{Decay, ProcessParameter, SymmetricGradient, SymmetricPull};
+use crate::model::gaussian::process::{Decay, SymmetricGradient, SymmetricPull};
 use crate::model::gaussian::route::Evaluation;
 use crate::model::gaussian::route::covariance::{self, Frame, place};
-use crate::model::gaussian::{RootKind, TraitModel};
+use crate::model::gaussian::{ProcessKind, RootKind, TraitModel};
 use crate::tree::{Branch, EdgeParameters, Side};
 
 /// The derivatives of the way down take the places of the messages of the way up.
@@ -138,15 +138,15 @@ impl<'a, L: Lanes, const D: usize> Descent<'a, L, D> {
         trace: &mut Trace<'_, L>,
     ) -> Option<()> {
         let (own, model) = (self.packed(place(slot, which))?, self.evaluation.model);
+        let is_plain = !E::VARY && matches!(model.process, ProcessKind::Brownian | ProcessKind::Trend);
         if self.pull.is_some() {
             self.decay((own, present), branch.length, slot.is_none(), trace)?;
-        } else if E::VARY || model.process.parameter().is_some() {
+        } else if !is_plain {
             trace.descend::<E>(
                 branch,
                 inlined!(|_: &mut Trace<'_, L>, regime, piece| self.piece((own, present), regime, piece)),
             )?;
         }
-        let is_plain = !E::VARY && model.process.parameter().is_none();
         let length = if is_plain { branch.length } else { L::Real::zero() };
         if self.pull.is_none() && (slot.is_none() || length > L::Real::zero()) {
             for i in present {
@@ -245,7 +245,7 @@ impl<'a, L: Lanes, const D: usize> Descent<'a, L, D> {
         let (values, first, rate) = (model.regime_values(values, regime), block.first_column, model.rate());
         let gradient = self.gradient.get_mut(model.regime_start(regime)..)?;
         L::vectorize(inlined!(|| {
-            let parameter = ProcessParameter::new(model.process_parameter().of_column(values, first));
+            let parameter = model.parameter_at(values, first);
             let ([time, change], mut by_time) = (model.process.time_and_change(parameter, piece), L::zero());
             for i in present {
                 for j in present.through(i) {

@@ -52,7 +52,7 @@ impl Route {
         self,
         model: &TraitModel,
         data: TraitData<'_, T>,
-        edges: E,
+        mut edges: E,
     ) -> Option<GradientRoom> {
         cfg!(feature = "nuts").then_some(())?;
         let mut extent = Extent { slots: Merge::slots(data.merges), ..Extent::default() };
@@ -63,6 +63,7 @@ impl Route {
                 let sides = block.plan.steps().flat_map(|(_, sides)| sides).chain([block.plan.top()]);
                 pieces = 0;
                 sides.for_each(|side| edges.for_each_piece(side.branch, |_, _| pieces += 1));
+                edges = edges.after(block.plan.branches());
             }
             extent.rows = extent.rows.max(block.plan.merges.len() + 1);
             extent.pieces = extent.pieces.max(pieces);

@@ -6,7 +6,7 @@ use crate::math::Lanes;
 use crate::math::slices::at;
 use crate::model::gaussian::data::BlockData;
 use crate::model::gaussian::process::{Process, WithProcess};
-use crate::model::gaussian::route::scalar::{Column, Regime};
+use crate::model::gaussian::route::scalar::{Column, Regimes};
 use crate::model::gaussian::route::{Evaluation, columns};
 use crate::model::gaussian::{RootKind, TraitModel};
 use crate::tree::{Branch, EdgeParameters, Side};
@@ -57,7 +57,7 @@ impl<L: Lanes> Descent<'_, L> {
             let slots = core::mem::take(&mut self.scratch).as_chunks_mut::<SLOT>().0;
             let (plan, mut rows) = (self.block.plan, self.block.rows);
             let mut sums = Derivatives { rate: zero, noise: zero, parameter: zero, root: zero, theta: zero };
-            let top = self.root::<P>(&mut trace, &mut sums)?;
+            let (top, regimes) = (self.root::<P>(&mut trace, &mut sums)?, &Regimes::new(self.column));
 
             let mut descend = inlined!(|side: Side<L::Real>,
                                         mut of: ScalarAdjoint<L>,
@@ -65,7 +65,7 @@ impl<L: Lanes> Descent<'_, L> {
                                         slots: &mut [[L; SLOT]]| {
                 let step = inlined!(|trace: &mut Trace<'_, L>, regime, piece| self.piece::<P, E>(
                     trace,
-                    (regime, piece),
+                    (regimes, regime, piece),
                     &mut of,
                     &mut sums
                 ));
@@ -142,13 +142,11 @@ impl<L: Lanes> Descent<'_, L> {
     fn piece<P: Process, E: EdgeParameters<L::Real>>(
         &mut self,
         trace: &mut Trace<'_, L>,
-        (regime, piece): (usize, Branch<L::Real>),
+        (regimes, regime, piece): (&Regimes<'_, L>, usize, Branch<L::Real>),
         of: &mut ScalarAdjoint<L>,
         sums: &mut Derivatives<L>,
     ) -> Option<()> {
-        let Column { model, values, index, base, .. } = *self.column;
-        let own =
-            if regime == 0 { base } else { Regime::new(model, model.regime_values(values, regime), index) };
+        let (Column { model, index, base, .. }, own) = (*self.column, regimes.get::<E>(regime));
         let [time, change] = match P::PARAMETER {
             Some(_) => trace.pop()?,
             None => [P::transition(own.parameter, piece).time, L::zero()],

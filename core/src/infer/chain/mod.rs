@@ -1,5 +1,8 @@
 //! Metropolis-Hastings, one step a call.
 
+#[cfg(feature = "augmented")]
+mod augmented;
+
 use super::{Context, Outcome, Proposal, Tally, Target, WarmUp};
 use crate::arena::lent;
 use crate::math::Real;
@@ -166,6 +169,29 @@ impl<'a, T: Real> Chain<'a, T> {
         proposal: &mut dyn Proposal<T>,
     ) -> Option<&[T]> {
         let warm_up = self.warm_up();
+        let accepted = self.make_move(target, proposal, warm_up);
+        if warm_up.is_some() {
+            self.warm_up_steps += 1;
+            return None;
+        }
+        self.tally.record(accepted);
+        self.steps_since_draw += 1;
+        if self.steps_since_draw < self.schedule.thin {
+            return None;
+        }
+        self.steps_since_draw = 0;
+        self.draws = self.draws.saturating_add(1);
+        Some(self.state)
+    }
+
+    /// Returns whether it was accepted.
+    #[cfg_attr(optimised, inline(always))]
+    fn make_move(
+        &mut self,
+        target: &mut dyn Target<T>,
+        proposal: &mut dyn Proposal<T>,
+        warm_up: Option<WarmUp>,
+    ) -> bool {
         copy(self.candidate, self.state);
         let mut context =
             Context { stream: &mut self.proposals, target, log_density: self.log_density, warm_up };
@@ -181,18 +207,7 @@ impl<'a, T: Real> Chain<'a, T> {
             self.arrive(log_density);
         }
         proposal.observe(&Outcome { state: self.state, accepted, log_ratio, warm_up });
-        if warm_up.is_some() {
-            self.warm_up_steps += 1;
-            return None;
-        }
-        self.tally.record(accepted);
-        self.steps_since_draw += 1;
-        if self.steps_since_draw < self.schedule.thin {
-            return None;
-        }
-        self.steps_since_draw = 0;
-        self.draws = self.draws.saturating_add(1);
-        Some(self.state)
+        accepted
     }
 
     /// How far warm-up has come, until it ends.
