@@ -17,6 +17,8 @@ const FEWEST_RESTARTS: u32 = 2;
 const RESTART_BUDGET: usize = 60_000;
 /// Beyond so many, further starts seldom find anything new.
 const MOST_RESTARTS: u32 = 12;
+/// Where restarts are dear, no more are made if so many have all ended at one height.
+const TELLING_RESTARTS: u32 = 6;
 /// How often sweeps may find a higher maximum, and begin again from there.
 const MOST_ROUNDS: usize = 3;
 /// Climbs to one maximum end nearer than this in every coordinate, whose spread is 1.
@@ -74,14 +76,13 @@ impl<'a, T: Precision> Searcher<'a, T> {
         let free = space.free.len();
         // Elsewhere the sweeps go to the nested models.
         let nested = if surface.multimodal || effort(free) < 1.0 { table.nested() } else { Vec::new() };
-        self.run(
-            nested
-                .into_iter()
-                .map(Task::Nested)
-                .rev()
-                .chain((0..=restarts(surface, free)).map(Task::Start))
-                .collect(),
-        )?;
+        let (all, is_dear) = (restarts(surface, free), affordable(surface, free) == 0);
+        let first = if is_dear { all.min(TELLING_RESTARTS) } else { all };
+        self.run(nested.into_iter().map(Task::Nested).rev().chain((0..=first).map(Task::Start)).collect())?;
+        let top = self.best.maximum().log_likelihood - T::of(Optimiser::<T>::SAME_HEIGHT);
+        if first < all && !self.seen.iter().all(|own| own.log_likelihood > top) {
+            self.run((first + 1..=all).map(Task::Start).collect())?;
+        }
         let is_lost = !self.best.maximum().log_likelihood.is_finite();
         if is_lost
             && self.best.maximise(&mut *self.objective.evaluator(), Search::default(), &mut |_| {}).is_err()
@@ -228,7 +229,7 @@ fn restarts(surface: Surface, free: usize) -> u32 {
     if !surface.multimodal {
         return affordable(surface, free);
     }
-    // Here no sweep can stand in for them, so they are made at any cost, and twice over where they are cheap.
+    // Here no sweep can stand in for them, so they are made even where they are dear, and twice over where they are cheap.
     let whole = MOST_RESTARTS + 2 * affordable(surface, free);
     ((f64::from(whole) * effort(free)).round() as u32).max(FEWEST_RESTARTS)
 }
