@@ -119,5 +119,9 @@ pub(super) fn pose_like(setup: Setup<'_>, reference: &dyn Problem) -> Result<Box
 fn check(placed: &Placed, roles: &Roles, context: &Context<'_>) -> Result<()> {
     placed.check_leftover_rows(&roles.modelled(), context.is_series())?;
     // A character whose states are declared has no others.
-    if context.states.is_empty() { roles.check_codes(&placed.table) } else { Ok(()) }
+    if context.states.is_empty() || context.regimes.is_some() {
+        roles.check_codes(&placed.table)
+    } else {
+        Ok(())
+    }
 }

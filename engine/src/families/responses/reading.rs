@@ -57,7 +57,10 @@ pub(in crate::families) fn roles(
     {
         roles.inputs.push(table.column(name)?);
     }
-    roles.levels.clone_from(&context.states);
+    // With regimes, the states are theirs.
+    if context.regimes.is_none() {
+        roles.levels.clone_from(&context.states);
+    }
     let roles = roles.with_traits(table, keys, context, true)?;
     match roles
         .traits

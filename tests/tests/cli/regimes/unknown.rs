@@ -84,7 +84,7 @@ fn a_history_has_its_posterior_given_the_character_and_the_trait() {
     let desk = desk_with(TREE);
     desk.write("traits.csv", super::TRAITS.replace("2,dry", "2,"));
     let states = desk.json(
-        "states @ --columns x --regimes habitat --rates all --model ou --vary theta,sigma2,alpha --fix sigma2=[0.5,2] \
+        "states @ --columns x --regimes habitat --states wet,dry --rates all --model ou --vary theta,sigma2,alpha --fix sigma2=[0.5,2] \
          --fix alpha=[0.3,1.1] --fix theta[dry]=-1 --prior theta[wet]=normal(2,1) --prior q=uniform(0.2,1.2) --ess 8000",
     );
     assert_eq!(states["regimes"], serde_json::json!(["dry", "wet"]));
