@@ -97,8 +97,9 @@ through_debug! {
     [T] model::guided::GuidedModel<'_, T>;
     [T] model::series::SeriesModel<'_, T>;
     [T] model::series::SeriesRecursion<'_, T>;
-    [T] model::tracks::TrackData<'_, T>;
-    [T] model::tracks::TrackLikelihood<'_, T>;
+    [T: Copy] model::tracks::Conversion<T>;
+    [T: Copy] model::tracks::TrackData<'_, T>;
+    [T: Copy] model::tracks::TrackLikelihood<'_, T>;
     [] random::Stream;
     [] track::Head;
     [T] track::Tracks<'_, T>;

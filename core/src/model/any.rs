@@ -4,7 +4,7 @@ use super::character::{CharacterData, CharacterLikelihood, CharacterModel};
 use super::family::Family;
 use super::gaussian::{Route, SpectrumLikelihood, TraitData, TraitLikelihood, TraitModel};
 use super::guided::GuidedModel;
-use super::tracks::{TrackData, TrackLikelihood, TrackModel};
+use super::tracks::{self, TrackData, TrackLikelihood, TrackModel};
 use crate::infer::LaneDensity;
 use crate::math::{Lanes, Real};
 use crate::wire::{Reader, Writer};
@@ -56,6 +56,7 @@ macro_rules! families {
 
             pub(crate) fn tag(&self) -> u8 {
                 match self {
+                    Self::Tracks(model, data) if model.needs_motion(data) => tracks::MOTION_TAG,
                     $(Self::$name(..) => $tag,)*
                     Self::Guided(model) => model.tag(),
                 }
@@ -72,6 +73,7 @@ macro_rules! families {
             pub(crate) fn read(tag: u8, reader: &mut Reader<'a>) -> Result<Self> {
                 match tag {
                     $($tag if cfg!(feature = $feature) => $family::read(reader).map(|($($part),*)| Self::$name($($part),*)),)*
+                    tracks::MOTION_TAG if cfg!(feature = "motion") => tracks::read_motion(reader).map(|(model, data)| Self::Tracks(model, data)),
                     _ if cfg!(feature = "guided") => GuidedModel::read(tag, reader).map(Self::Guided),
                     _ => Err(Error::Unsupported),
                 }
@@ -113,7 +115,7 @@ macro_rules! families {
     };
 }
 
-// The tags 3, 4, 6 and 7 are those of guided models.
+// The tags 3, 4, 6 and 7 are those of guided models, and tracks have 11 too.
 families! {
     /// Traits on a tree or a series. Routes differ in rounding, so the choice is part of it.
     Traits(model: TraitModel, route: Route, data: TraitData<'a, T>) => TraitLikelihood, 0, "traits";

@@ -52,6 +52,8 @@ pub enum Quantity {
         /// The number of populations after it.
         later: u8,
     },
+    /// The chance of a switch between two frames, which is mostly small.
+    Chance,
     /// The jumps from one state to another in a unit of time.
     Jump,
     /// A parameter of a user's formula, which may be anything.

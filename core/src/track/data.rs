@@ -72,6 +72,9 @@ pub struct Tracks<'a, T> {
     pub marks: &'a [u32],
     /// Every positive distance between two marks of one sparse track, in order, each once.
     pub lags: &'a [u32],
+    /// Empty; or, if all tracks are sparse, the variance of each spot's own error: for each track in turn,
+    /// one axis after another. Each axis then needs a likelihood of its own.
+    pub errors: &'a [T],
 }
 
 /// One track with its numbers.
@@ -80,9 +83,17 @@ pub(super) struct Track<'a, T> {
     pub(super) length: usize,
     pub(super) marks: &'a [u32],
     values: &'a [T],
+    errors: &'a [T],
 }
 
 impl<'a, T> Track<'a, T> {
+    /// The variance of each spot's own error on one `axis`, if it has such.
+    #[cfg_attr(optimised, inline(always))]
+    pub(super) fn errors(&self, axis: usize) -> &'a [T] {
+        let spots = if cfg!(feature = "motion") { self.marks.len() } else { 0 };
+        self.errors.get(axis * spots..(axis + 1) * spots).unwrap_or_default()
+    }
+
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn axis(&self, axis: usize) -> &'a [T] {
         part(self.values, axis * self.length, self.length)
@@ -101,7 +112,11 @@ impl<'a, T: Real> Tracks<'a, T> {
         let head = *self.heads.split_off_first()?;
         let length = head.length as usize;
         let values = self.values.split_off(..length.checked_mul(self.axes)?)?;
-        Some(Track { length, marks: self.marks.split_off(..head.marks as usize)?, values })
+        let errors = match cfg!(feature = "motion") && !self.errors.is_empty() {
+            true => self.errors.split_off(..(head.marks as usize).checked_mul(self.axes)?)?,
+            false => &[],
+        };
+        Some(Track { length, marks: self.marks.split_off(..head.marks as usize)?, values, errors })
     }
 
     /// Takes the first `count` tracks off.
@@ -117,8 +132,16 @@ impl<'a, T: Real> Tracks<'a, T> {
         if !(1..=3).contains(&self.axes) || self.heads.iter().any(oversized) {
             return Err(Error::Unsupported);
         }
+        if cfg!(feature = "motion") && !self.errors.is_empty() {
+            Error::unless_length(self.marks.len().saturating_mul(self.axes), self.errors.len())?;
+            self.all_are_sparse().then_some(()).ok_or(Error::Unsupported)?;
+        }
         let count = self.heads.len();
         self.split_off(count).ok_or(Error::Length { expected: count, found: count - self.heads.len() })?;
-        Error::unless_length(0, self.values.len() + self.marks.len())
+        Error::unless_length(0, self.values.len() + self.marks.len() + self.errors.len())
+    }
+
+    pub(crate) fn all_are_sparse(&self) -> bool {
+        self.heads.iter().all(|head| head.storage == Storage::Sparse)
     }
 }

@@ -34,6 +34,7 @@ impl<T: Real> Tracks<'_, T> {
         scratch: &mut [T],
     ) -> Result<T> {
         self.check()?;
+        (self.axes == 1 || self.errors.is_empty()).then_some(()).ok_or(Error::Unsupported)?;
         let (layout, mut arena) = (Layout::new(self, curve.plateau().is_some(), false), Arena::new(scratch));
         arena.require(self.scratch())?;
         let (table, scratch, mut total) = (arena.take(layout.size())?, arena.rest(), Sum::new());

@@ -11,6 +11,7 @@
 mod batch;
 mod blur;
 mod brownian;
+mod confined;
 mod curve;
 mod curves;
 mod data;
@@ -21,11 +22,13 @@ mod likelihood;
 mod power_law;
 mod sparse;
 mod spline;
+pub(crate) mod switching;
 mod table;
 mod triangle;
 
 pub(crate) use batch::{Adjoint, Batch, Law, MOST_TRACKS};
 pub(crate) use brownian::Brownian;
+pub use confined::Confined;
 pub use curve::{Camera, Curve, Recorded};
 pub(crate) use curves::PreparedHeuristic;
 pub use curves::{DiscreteRouse, TwoLocusHeuristic, TwoLocusRouse};
@@ -35,4 +38,5 @@ pub use levinson::Levinson;
 pub use likelihood::Term;
 pub use power_law::PowerLaw;
 pub use spline::{MOST_KNOTS, Spline};
+pub use switching::{MOST_SEQUENCES, MOST_STATES};
 pub(crate) use table::Layout;

@@ -1,4 +1,4 @@
-//! Mostly empty tracks, by the covariance of the frames that were seen.
+//! Mostly empty tracks, and those whose spots have errors of their own, by the covariance of the frames that were seen.
 
 use super::batch::Sums;
 use super::triangle::{BLOCK, System, elements};
@@ -20,6 +20,23 @@ fn mean_factor<L: Lanes>(law: &Law<'_, L>, frames: &[u32], place: usize) -> Opti
     let count =
         if law.layout.positions { 1 } else { frames.get(place + 1)?.wrapping_sub(*frames.get(place)?) };
     Some(L::splat(L::Real::from_count(count as usize)))
+}
+
+/// Adds the `variances` of the spots' own errors. One of an increment's two is also in the increment before.
+#[cfg_attr(optimised, inline(always))]
+fn add_errors<L: Lanes>(triangle: &mut [L], variances: &[L::Real], positions: bool) {
+    let mut add = inlined!(|row: usize, back: usize, variance: L::Real| {
+        if let Some(entry) = triangle.get_mut(elements(row) + row - back) {
+            *entry += L::splat(variance);
+        }
+    });
+    for (spot, &variance) in variances.iter().enumerate() {
+        add(spot, 0, variance);
+        if !positions && spot > 0 {
+            add(spot - 1, 0, variance);
+            add(spot, 1, -variance);
+        }
+    }
 }
 
 #[inline(never)]
@@ -59,6 +76,7 @@ pub(super) fn evaluate<L: Lanes>(
                 (*kept, before) = (before - after, after);
             }
         }
+        add_errors(system.triangle, track.errors(law.axes.start), layout.positions);
         for (place, axis) in law.axes.clone().enumerate() {
             for (i, (residual, &value)) in system.vector(place)?.iter_mut().zip(track.axis(axis)).enumerate()
             {

@@ -17,6 +17,7 @@ use rootward_core::track::{
 use crate::assert_close;
 
 mod gradients;
+mod motion;
 
 /// The frames that were seen, from 0, and each axis's positions in them.
 struct Track {
@@ -123,7 +124,14 @@ fn packed<R>(
             lags = (1..=(lags.len() as u32).max(frames[frames.len() - 1] as u32)).collect();
         }
     }
-    work(Tracks { axes: all[0].axes.len(), heads: &heads, values: &values, marks: &marks, lags: &lags })
+    work(Tracks {
+        axes: all[0].axes.len(),
+        heads: &heads,
+        values: &values,
+        marks: &marks,
+        lags: &lags,
+        errors: &[],
+    })
 }
 
 fn random_track(dice: &mut Stream, longest: u32, axes: usize, missing: f64) -> Track {
@@ -156,7 +164,7 @@ fn brownian_tracks_of_any_length_have_the_dense_density() -> Result<()> {
             let found = packed(&tracks, storage, false, |tracks| -> Result<f64> {
                 let likelihood = TrackLikelihood::new(
                     model,
-                    TrackData { exposure: camera.exposure, counts: &[9], tracks },
+                    TrackData { exposure: camera.exposure, counts: &[9], tracks, ..TrackData::default() },
                 )?;
                 let values = [&[1.3, camera.noise], &means[..axes]].concat();
                 Ok(likelihood.log_density(&values, &mut vec![f64::NAN; likelihood.scratch()]))

@@ -15,7 +15,6 @@ pub(crate) struct Conditions {
     pub(crate) axes: Vec<String>,
     /// Whether every file gives both of two loci.
     pub(crate) two_loci: bool,
-    pub(crate) exposure: Option<f64>,
     pub(crate) all: Vec<Condition>,
 }
 
@@ -31,6 +30,7 @@ pub(crate) struct Condition {
     /// The physical size of the file's unit of length, and that size's own unit.
     pub(crate) length: Option<(f64, String)>,
     pub(crate) frame_seconds: Option<f64>,
+    pub(crate) exposure: Option<f64>,
 }
 
 impl Conditions {
@@ -42,11 +42,13 @@ impl Conditions {
                 "Name fewer.",
             ));
         }
+        check_counts(context, inputs.len())?;
         let coordinates = if context.columns == ["all"] { Vec::new() } else { context.columns.clone() };
         let columns = TrackColumns {
             particle: context.particle.clone(),
             frame: context.frame.clone(),
             coordinates,
+            errors: context.se.clone(),
             missing: context.na.clone(),
         };
         let open = |input: &Input| TrackFile::open(input.clone(), &columns);
@@ -69,14 +71,14 @@ impl Conditions {
         if labels.iter().enumerate().any(|(index, own)| own.is_empty() || labels[..index].contains(own)) {
             labels = (1..=labels.len()).map(|number| number.to_string()).collect();
         }
-        let condition = |((file, label), input)| Condition::new(file, label, input, context);
-        let all = files.into_iter().zip(labels).zip(inputs).map(condition).collect();
-        Ok(Self { axes, two_loci, exposure: context.exposure, all })
+        let condition = |(index, (file, label))| Condition::new(file, label, index, context);
+        let all = files.into_iter().zip(labels).enumerate().map(condition).collect::<Result<_>>()?;
+        Ok(Self { axes, two_loci, all })
     }
 
     /// Some `tracks` of one `condition`, as if they were all.
     pub(crate) fn only(&self, condition: &Condition, tracks: &[Track]) -> Self {
-        let Condition { label, file, length, frame_seconds, .. } = condition;
+        let Condition { label, file, length, frame_seconds, exposure, .. } = condition;
         let alone = Condition {
             label: label.clone(),
             file: file.clone(),
@@ -84,6 +86,7 @@ impl Conditions {
             unlinked: 0,
             length: length.clone(),
             frame_seconds: *frame_seconds,
+            exposure: *exposure,
         };
         Self { axes: self.axes.clone(), all: vec![alone], ..*self }
     }
@@ -104,18 +107,32 @@ impl Conditions {
 }
 
 impl Condition {
-    fn new(file: TrackFile, label: String, path: &Input, context: &Context<'_>) -> Self {
+    /// Of the `file` with this `index` among all.
+    fn new(mut file: TrackFile, label: String, index: usize, context: &Context<'_>) -> Result<Self> {
+        let (path, frame_time) = (&context.data.tracks[index], context.frame_time.of(index));
+        let (all, least) = (file.tracks.len(), context.min_spots.unwrap_or(0));
+        file.tracks.retain(|track| track.frames.len() >= least as usize);
+        if file.tracks.is_empty() {
+            return Err(Error::input(
+                format_args!("{path}: no track has {least} spots"),
+                "Lower <<min_spots>>.",
+            ));
+        }
+        if file.tracks.len() < all {
+            let tracks = counted(all - file.tracks.len(), "track");
+            context.note(format_args!("{path}: left out {tracks} of fewer than {least} spots."));
+        }
         if let (Some(unit), Some(_)) = (file.length_unit.as_deref().map(quote), context.pixel_size) {
             context
                 .note(format_args!("{path} is in {unit} already, so <<pixel_size>> is not applied to it."));
         }
-        if let (Some(stated), Some(given)) = (file.frame_seconds, context.frame_time)
+        if let (Some(stated), Some(given)) = (file.frame_seconds, frame_time)
             && (stated / given - 1.0).abs() > 0.01
         {
             context
                 .note(format!("{path} states {stated} s a frame. The {given} s of <<frame_time>> are used."));
         }
-        if file.uncalibrated && context.frame_time.is_none() {
+        if file.uncalibrated && frame_time.is_none() {
             context.note(format_args!(
                 "{path} states 1 s a frame, as TrackMate does for a movie that was never calibrated, so results are \
                  in frames. Give the true time with <<frame_time>>."
@@ -125,7 +142,7 @@ impl Condition {
             let tracks = counted(file.hidden, "track");
             context.note(format_args!("{path}: left out {tracks} that TrackMate's filters hide."));
         }
-        Self {
+        Ok(Self {
             label,
             file: path.to_string(),
             tracks: file.tracks,
@@ -134,9 +151,19 @@ impl Condition {
                 .length_unit
                 .map(|unit| (1.0, unit))
                 .or(context.pixel_size.map(|size| (size, "µm".into()))),
-            frame_seconds: context.frame_time.or(file.frame_seconds),
-        }
+            frame_seconds: frame_time.or(file.frame_seconds),
+            exposure: context.exposure.of(index),
+        })
     }
+}
+
+/// Refuses exposures and frame times that are neither one for all `files` nor one for each.
+pub(crate) fn check_counts(context: &Context<'_>, files: usize) -> Result<()> {
+    let counts = [("exposure", context.exposure.0.len()), ("frame_time", context.frame_time.0.len())];
+    counts.into_iter().find(|&(_, count)| count > 1 && count != files).map_or(Ok(()), |(field, count)| {
+        let message = format_args!("<<{field}>> has {count} values for {}", counted(files, "file"));
+        Err(Error::input(message, "Give one for all files, or one for each in their order."))
+    })
 }
 
 /// The frames from a track's first to its last.

@@ -109,6 +109,9 @@ pub(crate) trait Family: Sync {
         Ok(Vec::new())
     }
 
+    /// Adds to a `spec` of those candidates what else `compare` is then to weigh.
+    fn widen(&self, _setup: Setup<'_>, _spec: &mut Spec) {}
+
     /// For `compare`, one specification for each value of the fields that may have several.
     fn variants(&self, setup: Setup<'_>) -> Result<Vec<Spec>> {
         Ok(vec![setup.context.spec.clone()])

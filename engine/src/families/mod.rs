@@ -82,7 +82,8 @@ pub(crate) fn named(spec: &Spec) -> impl Iterator<Item = &'static dyn Family> {
 pub(crate) fn resolve(context: &mut Context<'_>) -> Result<()> {
     let has_tracks = !context.data.tracks.is_empty() || context.frames.is_some();
     if context.model.is_empty() {
-        context.spec.model.push(if has_tracks { "powerlaw" } else { "bm" }.into());
+        let of_tracks = if context.switching { "brownian" } else { "powerlaw" };
+        context.spec.model.push(if has_tracks { of_tracks } else { "bm" }.into());
     }
     for name in &context.model {
         let (kind, first) = (find(name)?.0.kind(), context.model_name());

@@ -189,6 +189,7 @@ fn is_nested(narrow: &Entry<'_>, wide: &Entry<'_>) -> bool {
     (nests || wide.model == narrow.model)
         && has_terms
         && wide.populations.first() >= narrow.populations.first()
+        && wide.switching == narrow.switching
         && wide.rates >= narrow.rates
         && fixed.iter().all(|constant| fixed_in_other.contains(constant))
         && own.parameters().has("root") == other.parameters().has("root")
@@ -214,6 +215,7 @@ fn entries<'a>(study: &Study<'_>, context: &Context<'a>) -> Result<Vec<Entry<'a>
         let has_tracks = !context.data.tracks.is_empty();
         for family in FAMILIES.iter().filter(|family| (family.kind() == Kind::Tracks) == has_tracks) {
             named.spec.model.extend(family.candidates(setup)?.into_iter().map(String::from));
+            family.widen(setup, &mut named.spec);
         }
         families::resolve(&mut named)?;
     }
@@ -378,7 +380,7 @@ fn score<T: Precision>(
         priors,
         heterogeneity: fitted
             .map_or(Ok(None), |fitted| problem.findings(&fitted.values))?
-            .map(|findings| findings.heterogeneity),
+            .and_then(|findings| findings.heterogeneity),
         ..Score::default()
     })
 }

@@ -55,7 +55,7 @@ pub(super) fn run<T: Precision>(context: &Context<'_>) -> Result<EachTrack> {
     if context.populations.iter().any(|&populations| populations > 1) || !context.tie.is_empty() {
         return Err(Error::input(
             "a single track is neither a mixture nor several conditions",
-            "Leave out <<populations>> and <<tie>>.",
+            "Leave out <<populations>>, <<switching>> and <<tie>>.",
         ));
     }
     let (requests, conditions) = (Requests::parse(&context.fix, &context.prior)?, Conditions::read(context)?);

@@ -47,7 +47,7 @@ use crate::context::{Context, Observer};
 use crate::data::Data;
 use crate::error::{Error, Result};
 pub use crate::families::guiding::Grid;
-pub use crate::families::tracks::{Findings, Heterogeneity};
+pub use crate::families::tracks::{Approximation, Findings, Heterogeneity, MsdCheck};
 use crate::families::{self, Simulated, in_precision};
 use crate::spec::{Spec, Verb};
 

@@ -123,6 +123,7 @@ impl NamedPrior {
                 format!("lognormal({},3)", shown(Real::ln(size))),
             ),
             Quantity::Exponent => (Prior::uniform(0.01, 1.99), Scale::Identity, "uniform(0.01,1.99)".into()),
+            Quantity::Chance => (Prior::beta(1.0, 3.0), Scale::Identity, "beta(1,3)".into()),
             // Together these make all sets of fractions equally likely.
             Quantity::Share { later } => {
                 (Prior::beta(1.0, later.into()), Scale::Identity, format!("beta(1,{later})"))

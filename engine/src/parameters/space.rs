@@ -127,6 +127,7 @@ impl<T: Real> Space<T> {
             Quantity::Location | Quantity::Velocity | Quantity::Slope { .. } => 0.0,
             Quantity::Decline => -element.typical(),
             Quantity::Fraction => 0.5,
+            Quantity::Chance => 0.1,
             Quantity::Share { later } => 1.0 / f64::from(later + 1),
             Quantity::Exponent => 1.0,
             _ => element.typical(),

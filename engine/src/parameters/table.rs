@@ -166,6 +166,11 @@ impl ParameterTable {
         self.unused.push(index);
     }
 
+    /// Has results call the element at `index` by another `name`. Options still find it as it was declared.
+    pub(crate) fn rename(&mut self, index: usize, name: String) {
+        self.elements[index].name = name;
+    }
+
     /// Keeps the element at `index` between these `bounds`, and refuses a value beyond them.
     pub(crate) fn restrict(&mut self, index: usize, bounds: (f64, f64)) -> Result<()> {
         self.elements[index].bounds = bounds;
@@ -366,7 +371,7 @@ fn open_element(declared: &Declared, cell: Cell) -> Element {
             {
                 (0.0, f64::INFINITY)
             }
-            Quantity::Fraction | Quantity::Share { .. } => (0.0, 1.0),
+            Quantity::Fraction | Quantity::Chance | Quantity::Share { .. } => (0.0, 1.0),
             Quantity::Magnitude | Quantity::Jump => (0.0, f64::INFINITY),
             Quantity::Exponent => (0.01, 1.99),
             _ => (f64::NEG_INFINITY, f64::INFINITY),

@@ -99,7 +99,7 @@ pub(super) fn take_data_as_they_are(revision: u32, verb: Verb, spec: &mut Spec) 
     let takes = |name: &str| {
         revision < 5 && FIELDS.iter().any(|field| field.name == name && field.verbs.contains(&verb))
     };
-    if takes("family") && spec.exposure.is_none() {
+    if takes("family") && spec.exposure.0.is_empty() {
         spec.family = vec![Family::Gaussian];
     }
     if takes("align") && spec.model.iter().any(|name| name == "kunita") {
@@ -109,7 +109,7 @@ pub(super) fn take_data_as_they_are(revision: u32, verb: Verb, spec: &mut Spec) 
 
 /// What has been corrected since `revision` in results of this kind.
 pub(crate) fn corrections(revision: u32, verb: Verb, spec: &Spec) -> Vec<&'static str> {
-    let (has, tracks) = (|name: &str| spec.model.iter().any(|own| own == name), spec.exposure.is_some());
+    let (has, tracks) = (|name: &str| spec.model.iter().any(|own| own == name), !spec.exposure.0.is_empty());
     let has_other_curve =
         spec.model.is_empty() || spec.model.iter().any(|name| name != "powerlaw" && name != "brownian");
     let has_own_rates = verb == Verb::Compare || spec.rates.iter().any(|&rates| rates != Rates::Equal);
@@ -117,7 +117,7 @@ pub(crate) fn corrections(revision: u32, verb: Verb, spec: &Spec) -> Vec<&'stati
     let all = [
         (
             2,
-            spec.exposure.is_some_and(|exposure| exposure > 0.0) && has_other_curve,
+            spec.exposure.0.iter().any(|&exposure| exposure > 0.0) && has_other_curve,
             "motion blur is exact for every curve",
         ),
         (2, spec.populations.iter().any(|&count| count > 1), "fraction is the share of molecules"),

@@ -212,8 +212,8 @@ impl Page<'_> {
                 Some(why) => p.verdict.bad { strong { "Do not rely on these results. " } (why) " (" (self.effort) ")" },
             }
             @for caution in self.inference.iter().flat_map(|own| own.cautions(self.hidden.is_some())) { p.verdict.bad { (printable(&caution)) } }
-            @if let Some(findings) = self.findings {
-                p.verdict.bad[findings.heterogeneity.tracks_differ] { "The tracks " (findings.heterogeneity) "." }
+            @for (verdict, is_bad) in self.findings.iter().flat_map(|own| own.verdicts()) {
+                p.verdict.bad[is_bad] { "The tracks " (verdict) "." }
             }
         }
     }

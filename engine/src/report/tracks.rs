@@ -9,7 +9,7 @@ use super::plot::{INK, Plot, Point, colour};
 use super::{Gallery, Page, stem, thinned};
 use crate::families::conditions::{Condition, span};
 use crate::families::tracks::TrackProblem;
-use crate::families::tracks::empirical::{msd_curve, pairs};
+use crate::families::tracks::empirical::{msd_curve, pair_errors, pairs};
 use crate::read::Track;
 
 const MOST_CONDITIONS: usize = 8;
@@ -41,7 +41,11 @@ fn msd(problem: &TrackProblem, place: usize, points: &[f64]) -> Markup {
     let condition = &problem.conditions.all[place];
     let empirical = msd_curve(&condition.tracks, problem.conditions.axes.len());
     let lags: Vec<usize> = empirical.iter().map(|own| own.lag).collect();
-    let curves = fitted_msds(problem, place, points, &lags);
+    let mut curves = fitted_msds(problem, place, points, &lags);
+    let errors = Vec::from_iter(empirical.iter().map(|own| {
+        condition.tracks.iter().map(|track| pair_errors(track, own.lag)).sum::<f64>() / own.pairs as f64
+    }));
+    curves.iter_mut().for_each(|curve| add_scaled(curve, 1.0, &errors));
     let quantiles = |(at, &lag): (usize, &usize)| {
         let mut all: Vec<f64> = curves.iter().map(|curve| curve[at]).collect();
         all.sort_by(f64::total_cmp);
@@ -71,6 +75,14 @@ fn fitted_msds(problem: &TrackProblem, place: usize, points: &[f64], lags: &[usi
     let of_point = |values: &[f64]| {
         if problem.model.populations == 1 {
             return Some(lags.iter().map(|&lag| problem.recorded_msd(values, [place, 0], lag)).collect());
+        }
+        if problem.model.switches() {
+            let shares = problem.occupancies(values, place);
+            let part =
+                |lag, (own, share): (usize, &f64)| share * problem.recorded_msd(values, [place, own], lag);
+            return Some(
+                lags.iter().map(|&lag| shares.iter().enumerate().map(|own| part(lag, own)).sum()).collect(),
+            );
         }
         let members = problem.members(values, place).ok()?.0;
         let at_lag = |&lag: &usize| {

@@ -22,6 +22,7 @@ pub(super) fn model(page: &Page<'_>) -> Markup {
             @for model in models().filter(|model| model.name == spec.model[0]) { (model.description) }
             @for (_, sentence) in additions.filter(|_| spec.drift.is_empty()) { " " (sentence) }
             @for family in spec.family.iter().filter_map(|&own| observation(own)) { " " (family) }
+            @if spec.switching { " A particle switches between populations, with the chances switch from one frame to the next." }
             @if !spec.se.is_empty() { " Each value has a known standard error." }
             @if let Some(trees) = page.inference.map(|own| own.trees).filter(|&trees| trees > 1) {
                 " Each of " (trees) " trees was sampled alone, and all weigh the same. The one drawn has the most credible clades."

@@ -3,6 +3,7 @@
 //! Each field is declared once, with all that a front end needs to offer it: see [`FIELDS`].
 
 mod choices;
+mod per_file;
 mod rules;
 
 use std::ops::RangeInclusive;
@@ -10,6 +11,7 @@ use std::ops::RangeInclusive;
 pub use choices::{
     Align, Cov, Family, Kernel, Method, Noise, Precision, Rates, RootStates, Sampler, Verb, Walk,
 };
+pub use per_file::PerFile;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -95,8 +97,8 @@ spec! {
         na: Vec<String>, "CODE", ALL_AND_FILTER, needs &["tree", "series", "tracks"];
         /// The traits, or `all` for every numeric column; for tracks, the coordinates. A single candidate need not be named
         columns: Vec<String>, "A,B", ALL_AND_FILTER;
-        /// The columns of known standard errors, one for each trait
-        se: Vec<String>, "A_SE,B_SE", READING_AND_FILTER, needs TABLE;
+        /// The columns of known standard errors, one for each trait; for tracks, of each spot's localisation error
+        se: Vec<String>, "A_SE,B_SE", READING_AND_FILTER, needs &["tree", "series", "tracks"];
         /// Columns to regress on: numbers, or categories. `a*b` is both and their interaction
         predictors: Vec<String>, "A,B", ALL_AND_FILTER, needs &["traits", "series", "tree"];
         /// The reference level of a predictor, which makes it a category; by default the first in byte order. May be repeated
@@ -109,14 +111,16 @@ spec! {
         log: Vec<String>, "A,B", READING_AND_FILTER, needs TABLE;
     }
     "Tracks" {
-        /// The fraction of a frame for which the camera was exposed, from 0 to 1
-        exposure: Option<f64>, "X", ALL, needs TRACKS, in 0.0..=1.0;
+        /// The fraction of a frame for which the camera was exposed, from 0 to 1; or one for each file
+        exposure: PerFile, "X,..", ALL, needs TRACKS, in 0.0..=1.0;
         /// The column that names each spot's track. By default its name shows it
         particle: Option<String>, "COLUMN", READING, needs TRACKS;
         /// The column of frame numbers, likewise
         frame: Option<String>, "COLUMN", READING, needs TRACKS;
-        /// The seconds from frame to frame, for results in physical units
-        frame_time: Option<f64>, "S", READING, needs TRACKS, in POSITIVE;
+        /// Leave out the tracks that have fewer spots than this
+        min_spots: Option<u32>, "N", READING, needs TRACKS, in 1.0..=MAX;
+        /// The seconds from frame to frame, for results in physical units; or one for each file
+        frame_time: PerFile, "S,..", READING, needs TRACKS, in POSITIVE;
         /// The micrometres in a pixel, for results in physical units
         pixel_size: Option<f64>, "UM", READING, needs TRACKS, in POSITIVE;
         /// Add a constant drift
@@ -127,6 +131,10 @@ spec! {
         per_axis: bool, "", MODELLING;
         /// A mixture of this many kinds of track; 1 by default. `compare` takes several
         populations: Vec<u8>, "K,..", MODELLING, in 1.0..=8.0;
+        /// For brownian: a particle switches between the populations, of which there are then 2 by default
+        switching: bool, "", MODELLING;
+        /// The past states that the likelihood of switching tells apart. Each one more makes it slower and more exact
+        history: Option<u8>, "N", &[Loglik, Fit, Sample, States, Compare], needs &["switching"], in 1.0..=8.0;
         /// For several files: the parameters that are the same in all
         tie: Vec<String>, "A,B", &[Loglik, Fit, Sample, States, Compare];
         /// The free points of a spline; 4 by default

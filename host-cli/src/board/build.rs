@@ -31,7 +31,8 @@ const ALL_MODELS_STACK_BYTES: usize = 2048;
 /// The matrices that the matrix filter keeps on the stack. Guiding keeps as many more, and a gradient twice as many.
 const STACK_MATRICES: usize = 24;
 /// The numbers that these features keep there.
-const STACK_NUMBERS: [(&str, usize); 4] = [("nuts", 768), ("sde", 1152), ("guided", 1104), ("tracks", 384)];
+const STACK_NUMBERS: [(&str, usize); 5] =
+    [("switching", 256), ("nuts", 768), ("sde", 1152), ("guided", 1104), ("tracks", 384)];
 const DIMENSIONS: [(&str, usize); 3] = [("dim-2", 2), ("dim-4", 4), ("dim-8", 8)];
 
 /// What goes into an image.
@@ -102,7 +103,12 @@ impl Build {
                 (trait_features(&model).chain(contrasts).collect(), columns)
             }
             Model::Guided(model) => guided_features(&model),
-            Model::Tracks(..) => (vec!["tracks"], 1),
+            Model::Tracks(model, data) => {
+                let further = [("motion", model.needs_motion(&data)), ("switching", model.switches())];
+                let further =
+                    further.into_iter().filter_map(|(feature, is_needed)| is_needed.then_some(feature));
+                (["tracks"].into_iter().chain(further).collect(), 1)
+            }
             Model::Character(..) => (vec!["mk"], 1),
             Model::Spectrum(..) => (vec!["spectrum"], 1),
         };
@@ -136,9 +142,9 @@ impl Build {
     }
 
     /// The same precision and log, with every model and half of the board's RAM for their storage.
-    /// Their gradients would not fit beside them, so a job for NUTS keeps its own image.
+    /// Their gradients would not fit beside them, nor would `motion`, so a job for either keeps its own image.
     pub(super) fn with_all_models(self, board: &Board) -> Self {
-        if self.features.contains(&"nuts") {
+        if self.features.contains(&"nuts") || self.features.contains(&"motion") {
             return self;
         }
         let features = self.features.into_iter().take(2).chain(["all-models"]).collect();

@@ -39,7 +39,7 @@ const AT_BOUNDS: &str = "sigma2=lognormal(0,0.7) alpha=gamma(1,2) theta=normal(0
 const NUTS: &str = "--sampler nuts --chains 2 --ess 200";
 const MIXED: &str = "gamma=lognormal(0,0.7) alpha=uniform(0.3,1.7) noise=gamma(2,10)";
 
-pub(crate) const CASES: [Case; 42] = [
+pub(crate) const CASES: [Case; 44] = [
     case("bm", "--model bm", RATE_AND_ROOT),
     case("bm, noise", "--noise isotropic", "sqrt(sigma2)=uniform(0.3,2) noise=gamma(2,4) root=normal(0,1)"),
     case("bm, two traits", "--columns x,y --fix root=0", PAIR),
@@ -120,6 +120,16 @@ pub(crate) const CASES: [Case; 42] = [
         "mixture",
         "--exposure 0 --model brownian --populations 2 --fix noise=0.05",
         "gamma[1]=lognormal(0,1) gamma[2]=lognormal(0,1) share[1]=uniform(0,1)",
+    ),
+    on_tracks(
+        "confined",
+        "--exposure 1 --model confined --fix noise=0.05",
+        "j=lognormal(0,0.5) tau=lognormal(1,0.6)",
+    ),
+    on_tracks(
+        "switching",
+        "--exposure 0.5 --switching --fix noise=0.05",
+        "gamma[1]=uniform(0.01,0.3) gamma[2]=uniform(0.5,3) switch[1,2]=uniform(0.02,0.5) switch[2,1]=uniform(0.02,0.5)",
     ),
     case("guided ou", "--model ou --fix noise=0.1 --fix theta=0", "sigma2=lognormal(0,0.7) alpha=gamma(2,3)")
         .by("--method guided --chains 2 --ess 200"),

@@ -1,9 +1,11 @@
 //! Particle tracks, from files to results.
 
 mod fractions;
+mod motion;
 mod parts;
 mod plateaus;
 mod screening;
+mod switching;
 
 use nalgebra::{DMatrix, DVector};
 use rootward_core::math::Real;

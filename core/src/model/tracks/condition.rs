@@ -24,8 +24,8 @@ pub(super) struct Condition<'a, T> {
 impl<'a, T: Real> Condition<'a, T> {
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn new(model: &'a TrackModel, index: usize, tracks: Tracks<'a, T>, exposure: T) -> Self {
-        let layout =
-            Layout::new(&tracks, model.has_stationary_positions(), model.curve == CurveKind::Brownian);
+        let is_brownian = model.curve == CurveKind::Brownian && !model.has_errors;
+        let layout = Layout::new(&tracks, model.has_stationary_positions(), is_brownian);
         let (groups, together) = if model.axes_are_alike() { (1, tracks.axes) } else { (tracks.axes, 1) };
         Self {
             model,
@@ -51,6 +51,9 @@ impl<'a, T: Real> Condition<'a, T> {
     }
 
     pub(super) fn room(&self, for_gradient: bool) -> usize {
+        if self.model.switches() {
+            return self.model.filter(self.exposure).map_or(0, |own| own.room(self.tracks, for_gradient));
+        }
         let own = self.populations * (self.groups * self.layout.size() + self.most_tracks() + 2);
         let states = for_gradient.then_some(self.states(true));
         Batch::most_room(self.tracks, &self.layout, self.together, states).saturating_add(if for_gradient {
@@ -156,6 +159,31 @@ impl<'a, T: Real> Condition<'a, T> {
         })
     }
 
+    /// See [`TrackLikelihood::states`](super::TrackLikelihood::states).
+    pub(super) fn each_state(
+        &self,
+        values: &[T],
+        scratch: &mut [T],
+        receive: &mut dyn FnMut(usize, &[T]),
+    ) -> Option<()> {
+        let (filter, mut rest) = (self.model.filter(self.exposure)?, self.tracks);
+        let (gradient, scratch) = scratch.split_at_mut_checked(values.len())?;
+        for index in 0..rest.heads.len() {
+            let track = rest.split_off(1)?;
+            let frames =
+                *track.marks.get((track.heads.first()?.marks as usize).checked_sub(1)?)? as usize + 1;
+            let (posterior, scratch) = scratch.split_at_mut_checked(frames.checked_mul(self.populations)?)?;
+            self.model.evaluate_switching(
+                filter,
+                (self.index, track),
+                values,
+                [gradient, posterior, scratch],
+            )?;
+            receive(index, posterior);
+        }
+        Some(())
+    }
+
     /// The log-likelihood. If `GRADIENT`, its derivatives are added to `gradient`.
     #[cfg_attr(optimised, inline(always))]
     pub(super) fn evaluate<L: Lanes<Real = T>, const GRADIENT: bool>(
@@ -164,6 +192,11 @@ impl<'a, T: Real> Condition<'a, T> {
         gradient: &mut [L],
         mut scratch: &mut [L],
     ) -> Option<L> {
+        if self.model.switches() {
+            let (filter, tracks) =
+                (self.model.filter(self.exposure)?.between_flashes(), (self.index, self.tracks));
+            return self.model.evaluate_switching(filter, tracks, values, [gradient, &mut [], scratch]);
+        }
         let (model, populations, size) = (self.model, self.populations, self.layout.size());
         let (of_population, is_mixed) = (self.groups * size, populations > 1);
         let tables = scratch.split_off_mut(..populations * of_population)?;

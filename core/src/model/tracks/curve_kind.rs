@@ -7,7 +7,7 @@ use crate::math::slices::at;
 use crate::math::{Lanes, Real, exp_and_growth};
 use crate::model::Quantity;
 use crate::track::{
-    Brownian, Curve, Derivatives, Differentiable, DiscreteRouse, Layout, MOST_KNOTS, PowerLaw,
+    Brownian, Confined, Curve, Derivatives, Differentiable, DiscreteRouse, Layout, MOST_KNOTS, PowerLaw,
     PreparedHeuristic, Spline, TwoLocusHeuristic, TwoLocusRouse,
 };
 
@@ -31,6 +31,8 @@ pub enum CurveKind {
     Spline = 5,
     /// A power law up to a first knot, and from there a [`Spline`] through free points.
     PowerLawSpline = 6,
+    /// [`Confined`] diffusion.
+    Confined = 7,
 }
 
 impl CurveKind {
@@ -40,12 +42,14 @@ impl CurveKind {
         const GAMMA: (&str, Quantity) = ("gamma", Quantity::Magnitude);
         const ALPHA: (&str, Quantity) = ("alpha", Quantity::Exponent);
         const J: (&str, Quantity) = ("j", Quantity::Magnitude);
+        const TAU: (&str, Quantity) = ("tau", Quantity::Magnitude);
         match self {
             Self::PowerLaw | Self::PowerLawSpline => &[GAMMA, ALPHA],
             Self::Brownian => &[GAMMA],
             Self::TwoLocusRouse => &[GAMMA, J],
-            Self::TwoLocusHeuristic => &[J, ("tau", Quantity::Magnitude), ALPHA],
+            Self::TwoLocusHeuristic => &[J, TAU, ALPHA],
             Self::DiscreteRouse => &[GAMMA, ("d", Quantity::Magnitude)],
+            Self::Confined => &[J, TAU],
             Self::Spline => &[],
         }
     }
@@ -95,7 +99,13 @@ impl TrackModel {
             let [first, second, third, ..] = *parameters;
             match self.curve {
                 CurveKind::PowerLaw => work(NamedCurve::PowerLaw(&PowerLaw::new(first, second, exposure))),
-                CurveKind::Brownian => work(NamedCurve::Brownian(&Brownian { gamma: first })),
+                CurveKind::Confined if cfg!(feature = "motion") => {
+                    work(NamedCurve::Confined(&Confined { j: first, tau: second }))
+                }
+                // A build without confinement has no likelihood for it.
+                CurveKind::Brownian | CurveKind::Confined => {
+                    work(NamedCurve::Brownian(&Brownian { gamma: first }))
+                }
                 CurveKind::TwoLocusRouse => {
                     work(NamedCurve::TwoLocusRouse(&TwoLocusRouse { gamma: first, j: second }))
                 }
@@ -188,4 +198,5 @@ named_curves! {
     TwoLocusHeuristic(PreparedHeuristic),
     DiscreteRouse(DiscreteRouse),
     Spline(Spline),
+    Confined(Confined),
 }

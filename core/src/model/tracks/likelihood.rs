@@ -1,8 +1,9 @@
 //! The likelihood of a track model.
 
-use super::TrackModel;
 use super::condition::Condition;
+use super::{Conversion, CurveKind, TrackModel};
 use crate::infer::LaneDensity;
+use crate::math::slices::copy;
 use crate::math::{Lanes, Real};
 use crate::model::Shape;
 use crate::track::{MOST_KNOTS, Term, Tracks};
@@ -10,18 +11,22 @@ use crate::{Error, Result};
 
 /// The tracks of all conditions, one condition after another.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct TrackData<'a, T> {
+pub struct TrackData<'a, T: Copy> {
     /// The exposed fraction of a frame.
     pub exposure: T,
     /// The number of tracks in each condition. With none, the likelihood is 1.
     pub counts: &'a [u32],
     /// The tracks.
     pub tracks: Tracks<'a, T>,
+    /// Each condition's own `exposure`, where they differ.
+    pub exposures: &'a [T],
+    /// For the values that are given in the frames of another condition.
+    pub conversions: &'a [Conversion<T>],
 }
 
 /// The log-likelihood of a [`TrackModel`]'s values, with all constants.
 #[derive(Clone, Copy, Debug)]
-pub struct TrackLikelihood<'a, T> {
+pub struct TrackLikelihood<'a, T: Copy> {
     model: TrackModel,
     data: TrackData<'a, T>,
     dimension: usize,
@@ -47,12 +52,52 @@ impl<'a, T: Real> TrackLikelihood<'a, T> {
         {
             return Err(Error::Unsupported);
         }
+        let is_sound = match cfg!(feature = "motion") {
+            true => Self::suits_motion(&model, &data),
+            false => !model.needs_motion(&data),
+        };
+        is_sound.then_some(()).ok_or(Error::Unsupported)?;
         let likelihood = Self { model, data, dimension: model.values(), scratch: 0 };
         Ok(Self { scratch: likelihood.room(false), ..likelihood })
     }
 
+    fn suits_motion(model: &TrackModel, data: &TrackData<'a, T>) -> bool {
+        let can_switch = || {
+            model.switches()
+                && model.curve == CurveKind::Brownian
+                && model.filter(data.exposure).is_some()
+                && data.tracks.all_are_sparse()
+        };
+        (model.history == 0 || can_switch())
+            && (model.has_errors || data.tracks.errors.is_empty())
+            && data.conversions.iter().all(|own| own.index() < model.values())
+    }
+
+    /// The scratch that [`states`](Self::states) takes.
+    pub fn states_scratch(&self) -> usize {
+        let frames = self.data.tracks.marks.iter().max().map_or(0, |&last| last as usize + 1);
+        self.room(true) + self.dimension + frames * usize::from(self.model.populations)
+    }
+
+    /// Where particles switch, hands `receive` the index of each track of one `condition`, and for each of
+    /// its frames in turn the chance of each population. They are as approximate as the likelihood, so one
+    /// may be slightly negative. The `values` are in each condition's own frames. It needs the feature `nuts`.
+    pub fn states(
+        &self,
+        values: &[T],
+        condition: usize,
+        scratch: &mut [T],
+        receive: &mut dyn FnMut(usize, &[T]),
+    ) -> Option<()> {
+        self.conditions()
+            .nth(condition)
+            .filter(|_| cfg!(feature = "nuts"))?
+            .each_state(values, scratch, receive)
+    }
+
     /// Hands `receive` the index and the term of each track of one condition, as if it belonged to
-    /// one population. Axes that differ in their covariance come one after another.
+    /// one population. Axes that differ in their covariance come one after another. The `values` are
+    /// in each condition's own frames, and particles must not switch.
     pub fn each_term(
         &self,
         values: &[T],
@@ -69,12 +114,19 @@ impl<'a, T: Real> TrackLikelihood<'a, T> {
         self.data.counts.iter().enumerate().map_while(move |(index, &count)| {
             let tracks =
                 if index + 1 == self.data.counts.len() { rest } else { rest.split_off(count as usize)? };
-            Some(Condition::new(&self.model, index, tracks, self.data.exposure))
+            let own = self.data.exposures.get(index).filter(|_| cfg!(feature = "motion"));
+            Some(Condition::new(&self.model, index, tracks, *own.unwrap_or(&self.data.exposure)))
         })
     }
 
     fn room(&self, for_gradient: bool) -> usize {
-        self.conditions().map(|condition| condition.room(for_gradient)).max().unwrap_or(0)
+        let most = self.conditions().map(|condition| condition.room(for_gradient)).max().unwrap_or(0);
+        most.saturating_add(if self.converts() { self.dimension } else { 0 })
+    }
+
+    #[cfg_attr(optimised, inline(always))]
+    fn converts(&self) -> bool {
+        cfg!(feature = "motion") && !self.data.conversions.is_empty()
     }
 
     #[inline(never)]
@@ -85,10 +137,23 @@ impl<'a, T: Real> TrackLikelihood<'a, T> {
         scratch: &mut [L],
     ) -> Option<L> {
         L::vectorize(inlined!(|| {
-            let mut total = L::zero();
+            let (mut total, mut values, mut scratch) = (L::zero(), values, scratch);
             gradient.fill(L::zero());
+            if self.converts() {
+                let converted = scratch.split_off_mut(..self.dimension)?;
+                copy(converted, values);
+                for conversion in self.data.conversions {
+                    conversion.apply(converted);
+                }
+                values = converted;
+            }
             for condition in self.conditions() {
                 total += condition.evaluate::<L, GRADIENT>(values, gradient, scratch)?;
+            }
+            if GRADIENT && self.converts() {
+                for conversion in self.data.conversions {
+                    conversion.pull_back(values, gradient);
+                }
             }
             Some(total)
         }))

@@ -34,6 +34,12 @@ pub struct TrackModel {
     pub conditions: u8,
     /// The lag of a spline's last point.
     pub longest_lag: u32,
+    /// Whether spots have [`errors`](crate::track::Tracks::errors) of their own, on top of `noise`.
+    pub has_errors: bool,
+    /// 0 if a track keeps its population. Otherwise a Brownian particle switches between them, and the
+    /// likelihood tells sequences of so many past states apart: at most
+    /// [`MOST_SEQUENCES`](crate::track::MOST_SEQUENCES). All tracks must then be sparse.
+    pub history: u8,
 }
 
 /// Which of the parameters of one name a [`Declaration`] is.
@@ -46,6 +52,8 @@ pub struct Scope {
     pub population: Option<usize>,
     /// Its point of a spline.
     pub knot: Option<usize>,
+    /// The population that a `switch` leads to.
+    pub target: Option<usize>,
 }
 
 impl TrackModel {
@@ -63,6 +71,8 @@ impl TrackModel {
             populations: 1,
             conditions: 1,
             longest_lag: 0,
+            has_errors: false,
+            history: 0,
         }
     }
 
@@ -72,7 +82,7 @@ impl TrackModel {
         (0..self.conditions.into()).flat_map(move |condition| {
             let (populations, named) = (usize::from(model.populations), model.curve.parameters());
             let declare = move |name, quantity, span, population, knot| {
-                (Declaration { name, quantity, span }, Scope { condition, population, knot })
+                (Declaration { name, quantity, span }, Scope { condition, population, knot, target: None })
             };
             let curves = (0..populations * model.curve_parameters()).map(move |place| {
                 let (population, index) =
@@ -86,20 +96,18 @@ impl TrackModel {
                     index.checked_sub(named.len()),
                 )
             });
-            let shares = (1..populations).map(move |next| {
-                let span = Span {
-                    start: model.share(condition, next - 1),
-                    shape: Shape::Shared,
-                    columns: model.axes.into(),
-                };
-                declare(
-                    "share",
-                    Quantity::Share { later: (populations - next) as u8 },
-                    span,
-                    Some(next - 1),
-                    None,
-                )
+            let single = move |start| Span { start, shape: Shape::Shared, columns: model.axes.into() };
+            let shares = (1..populations).filter(move |_| !model.switches()).map(move |next| {
+                let quantity = Quantity::Share { later: (populations - next) as u8 };
+                declare("share", quantity, single(model.share(condition, next - 1)), Some(next - 1), None)
             });
+            let pairs = (0..populations).flat_map(move |from| (0..populations).map(move |to| (from, to)));
+            let switches =
+                pairs.filter(move |(from, to)| model.switches() && from != to).map(move |(from, to)| {
+                    let span = single(model.switch(condition, from, to));
+                    let (declaration, scope) = declare("switch", Quantity::Chance, span, Some(from), None);
+                    (declaration, Scope { target: Some(to), ..scope })
+                });
             let (mean, quantity) = if model.has_stationary_positions() {
                 ("offset", Quantity::Location)
             } else {
@@ -111,6 +119,7 @@ impl TrackModel {
             ];
             curves
                 .chain(shares)
+                .chain(switches)
                 .chain(rest)
                 .filter(|(declaration, _)| declaration.span.shape != Shape::Absent)
         })
@@ -126,8 +135,7 @@ impl TrackModel {
     pub fn curve(&self, condition: usize, population: usize, index: usize) -> Span {
         let span = |shape| Span { start: 0, shape, columns: self.axes.into() };
         let (each, populations) = (span(self.curve_shape).end(), usize::from(self.populations));
-        let common =
-            populations.saturating_sub(1) + span(self.noise_shape).end() + span(self.mean_shape()).end();
+        let common = self.mixing() + span(self.noise_shape).end() + span(self.mean_shape()).end();
         let of_condition = populations * self.curve_parameters() * each + common;
         Span {
             start: condition * of_condition + (population * self.curve_parameters() + index) * each,
@@ -145,7 +153,7 @@ impl TrackModel {
     #[cfg_attr(optimised, inline(always))]
     pub fn noise(&self, condition: usize) -> Span {
         Span {
-            start: self.share(condition, usize::from(self.populations).saturating_sub(1)),
+            start: self.share(condition, self.mixing()),
             shape: self.noise_shape,
             columns: self.axes.into(),
         }
@@ -157,7 +165,7 @@ impl TrackModel {
         self.noise(condition).then(self.mean_shape())
     }
 
-    /// The fraction of tracks in a `population`. Each but the last takes its `share` of those that
+    /// The fraction of tracks in a `population`, if they keep theirs. Each but the last takes its `share` of those that
     /// the earlier ones have left, so that every share is free from 0 to 1.
     #[cfg_attr(optimised, inline(always))]
     pub fn fraction<L: Lanes>(&self, values: &[L], condition: usize, population: usize) -> L {
@@ -211,7 +219,14 @@ impl TrackModel {
     /// Whether all axes have one covariance.
     #[cfg_attr(optimised, inline(always))]
     pub fn axes_are_alike(&self) -> bool {
-        self.curve_shape.max(self.noise_shape) == Shape::Shared
+        self.curve_shape.max(self.noise_shape) == Shape::Shared && !self.has_errors
+    }
+
+    /// The number of a condition's shares, or of its chances to switch.
+    #[cfg_attr(optimised, inline(always))]
+    fn mixing(&self) -> usize {
+        let populations = usize::from(self.populations);
+        populations.saturating_sub(1) * if self.switches() { populations } else { 1 }
     }
 
     #[cfg_attr(optimised, inline(always))]

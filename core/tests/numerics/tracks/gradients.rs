@@ -10,7 +10,7 @@ use rootward_core::{Arena, Result};
 use super::{Track, packed, random_track, track_to};
 use crate::{assert_close, assert_gradient};
 
-const CURVES: [CurveKind; 7] = [
+const CURVES: [CurveKind; 8] = [
     CurveKind::PowerLaw,
     CurveKind::Brownian,
     CurveKind::TwoLocusRouse,
@@ -18,6 +18,7 @@ const CURVES: [CurveKind; 7] = [
     CurveKind::DiscreteRouse,
     CurveKind::Spline,
     CurveKind::PowerLawSpline,
+    CurveKind::Confined,
 ];
 
 fn random_model(curve: CurveKind, longest_lag: u32, dice: &mut Stream) -> TrackModel {
@@ -37,7 +38,7 @@ fn random_model(curve: CurveKind, longest_lag: u32, dice: &mut Stream) -> TrackM
 }
 
 /// A spline stays near a curve that has a covariance.
-fn random_values(model: &TrackModel, dice: &mut Stream) -> Vec<f64> {
+pub(super) fn random_values(model: &TrackModel, dice: &mut Stream) -> Vec<f64> {
     let mut values = vec![f64::NAN; model.values()];
     for (declaration, scope) in model.declarations() {
         for value in &mut values[declaration.span.start..declaration.span.end()] {
@@ -48,6 +49,7 @@ fn random_values(model: &TrackModel, dice: &mut Stream) -> Vec<f64> {
                 ("alpha", _) if model.curve.is_spline() => 0.25 + 0.02 * unit,
                 ("alpha", _) if model.curve == CurveKind::PowerLaw => 0.1 + 1.8 * unit,
                 ("alpha" | "share" | "noise", _) => 0.1 + 0.8 * unit,
+                ("switch", _) => 0.02 + 0.3 * unit,
                 ("velocity" | "offset", _) => unit - 0.5,
                 _ => 0.5 + 3.0 * unit,
             };
@@ -66,11 +68,15 @@ fn with_likelihood(
 ) -> Result<()> {
     let counts = &[tracks.len() as u32 - 1, 1];
     packed(tracks, storage, model.has_stationary_positions(), |tracks| {
-        work(&TrackLikelihood::new(model, TrackData { exposure, counts, tracks })?)
+        work(&TrackLikelihood::new(model, TrackData { exposure, counts, tracks, ..TrackData::default() })?)
     })
 }
 
-fn check(likelihood: &TrackLikelihood<'_, f64>, values: &[f64], case: impl std::fmt::Debug) -> Result<()> {
+pub(super) fn check(
+    likelihood: &TrackLikelihood<'_, f64>,
+    values: &[f64],
+    case: impl std::fmt::Debug,
+) -> Result<()> {
     let mut storage = vec![f64::NAN; likelihood.scratch() + likelihood.gradient_scratch().unwrap()];
     let arena = &mut Arena::new(&mut storage);
     assert_gradient(&mut Vectorized::scalar(likelihood, arena)?.with_gradient(arena)?, values, case);
@@ -79,14 +85,14 @@ fn check(likelihood: &TrackLikelihood<'_, f64>, values: &[f64], case: impl std::
 
 #[test]
 fn every_curve_storage_and_shape_has_its_gradient() -> Result<()> {
-    for seed in 0..84 {
+    for seed in 0..96 {
         let mut dice = Stream::new(seed, 0, Purpose::Simulation);
-        let model = random_model(CURVES[seed as usize % 7], 30, &mut dice);
+        let model = random_model(CURVES[seed as usize % 8], 30, &mut dice);
         let mut tracks = [0.0, 0.0, 0.1, 0.3, 0.0, 0.2, 0.0, 0.1, 0.2]
             .map(|missing| random_track(&mut dice, 40, model.axes.into(), missing));
         tracks[..7].sort_by_key(|track| std::cmp::Reverse(track.frames.last().copied()));
         let (storage, exposure) =
-            ([Storage::Filled, Storage::Sparse][seed as usize / 7 % 2], [0.0, 0.3, 1.0][seed as usize % 3]);
+            ([Storage::Filled, Storage::Sparse][seed as usize / 8 % 2], [0.0, 0.3, 1.0][seed as usize % 3]);
         let values = random_values(&model, &mut dice);
         with_likelihood(model, &tracks, storage, exposure, |own| check(own, &values, (seed, model)))?;
     }

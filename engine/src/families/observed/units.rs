@@ -103,6 +103,7 @@ impl Units {
             Quantity::Fraction
             | Quantity::Magnitude
             | Quantity::Exponent
+            | Quantity::Chance
             | Quantity::Share { .. }
             | Quantity::Unknown => 1.0,
             Quantity::Variance => variance,

@@ -32,7 +32,21 @@ pub(crate) fn msd<'a>(tracks: impl Iterator<Item = &'a Track>, axes: usize, lag:
 
 /// The positions of one track that are `lag` frames apart.
 pub(crate) fn pairs(track: &Track, lag: usize) -> impl Iterator<Item = (&[f64], &[f64])> {
-    let points = offsets(track).zip(track.positions.chunks(track.axes()));
+    let position = |spot: usize| &track.positions[spot * track.axes()..][..track.axes()];
+    paired_spots(track, lag).map(move |(from, to)| (position(from), position(to)))
+}
+
+/// What the spots' own errors add to the squared distances of all those pairs.
+pub(crate) fn pair_errors(track: &Track, lag: usize) -> f64 {
+    let of_spot = |spot: usize| (0..track.axes()).map(|axis| track.error(spot, axis)).sum::<f64>();
+    match track.errors.is_empty() {
+        true => 0.0,
+        false => paired_spots(track, lag).map(|(from, to)| of_spot(from) + of_spot(to)).sum(),
+    }
+}
+
+fn paired_spots(track: &Track, lag: usize) -> impl Iterator<Item = (usize, usize)> {
+    let points = offsets(track).zip(0..);
     let mut later = points.clone().peekable();
     points.filter_map(move |(frame, from)| {
         while later.next_if(|&(other, _)| other < frame + lag).is_some() {}
@@ -48,6 +62,8 @@ pub(super) struct Sizes {
     /// The mean of each axis, and the mean square about that.
     pub(super) centres: Vec<f64>,
     pub(super) variance: f64,
+    /// The mean square about each track's own mean.
+    pub(super) within: f64,
 }
 
 impl Sizes {
@@ -65,7 +81,15 @@ impl Sizes {
         let squares = points().flat_map(|point| {
             point.iter().zip(&centres).map(|(value, centre)| (value - centre) * (value - centre))
         });
-        Self { step: positive_mean(steps), variance: positive_mean(squares), centres }
+        let own_squares = tracks.clone().flat_map(|track| {
+            (0..axes).flat_map(move |axis| {
+                let positions = track.positions[axis..].iter().step_by(axes);
+                let centre = positions.clone().sum::<f64>() / track.frames.len() as f64;
+                positions.map(move |position| (position - centre) * (position - centre))
+            })
+        });
+        let (variance, within) = (positive_mean(squares), positive_mean(own_squares));
+        Self { step: positive_mean(steps), variance, within, centres }
     }
 }
 

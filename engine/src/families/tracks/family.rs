@@ -2,19 +2,21 @@
 
 use rootward_core::model::tracks::CurveKind;
 
-use super::{TrackProblem, simulation, track_model};
+use super::{TrackProblem, simulation, switching, track_model};
 use crate::context::Context;
 use crate::error::Result;
 use crate::families::{Family, Kind, Model, Problem, Setup, Simulated, in_precision};
 use crate::spec::{Noise, Spec};
 
 const FIELDS: &str = "velocity offset per_axis populations tie noise";
+const OF_BROWNIAN: &str = "velocity offset per_axis populations tie noise switching";
 const OF_SPLINES: &str = "velocity offset per_axis populations tie noise knots levels_off";
 const DEFAULT_KNOTS: u8 = 4;
 
-static MODELS: [(Model, CurveKind); 7] = [
+static MODELS: [(Model, CurveKind); 8] = [
     (Model::new("powerlaw", FIELDS, "Each axis of a track is a Gaussian process whose mean squared displacement is gamma times the lag to the power alpha.").nesting("brownian"), CurveKind::PowerLaw),
-    (Model::new("brownian", FIELDS, "Free diffusion: the mean squared displacement of each axis is gamma times the lag."), CurveKind::Brownian),
+    (Model::new("brownian", OF_BROWNIAN, "Free diffusion: the mean squared displacement of each axis is gamma times the lag."), CurveKind::Brownian),
+    (Model::new("confined", FIELDS, "Diffusion in a trap: each axis has the variance j about the track's own centre, and forgets its position in the time tau."), CurveKind::Confined),
     (Model::new("two-locus-rouse", FIELDS, "Two loci on a Rouse polymer: their distance first moves as the square root of the lag, by gamma, and has the variance j in the long run."), CurveKind::TwoLocusRouse),
     (Model::new("two-locus-heuristic", FIELDS, "The vector between two loci: a power law with the exponent alpha, which levels off around the lag tau, at the variance j."), CurveKind::TwoLocusHeuristic),
     (Model::new("discrete-rouse", FIELDS, "A bead of a polymer: it diffuses freely by d at short lags, and as the square root of the lag, by gamma, at long ones."), CurveKind::DiscreteRouse),
@@ -38,9 +40,9 @@ impl Family for Tracks {
     }
 
     fn resolve(&self, context: &mut Context<'_>) -> Result<()> {
-        let Spec { model, noise, populations, knots, .. } = &mut context.spec;
+        let Spec { model, noise, populations, knots, switching, .. } = &mut context.spec;
         noise.get_or_insert(Noise::Diagonal);
-        populations.resize(populations.len().max(1), 1);
+        populations.resize(populations.len().max(1), if *switching { 2 } else { 1 });
         *knots = knots.or(model.iter().any(|name| curve(name).is_spline()).then_some(DEFAULT_KNOTS));
         Ok(())
     }
@@ -57,14 +59,36 @@ impl Family for Tracks {
     fn candidates(&self, setup: Setup<'_>) -> Result<Vec<&'static str>> {
         Ok(match setup.dataset.tracks().two_loci {
             true => vec!["two-locus-rouse", "two-locus-heuristic"],
-            false => vec!["brownian", "powerlaw"],
+            false => vec!["brownian", "powerlaw", "confined"],
         })
     }
 
+    /// Two Brownian populations, with and without switching, unless the user has counted them.
+    fn widen(&self, Setup { dataset, .. }: Setup<'_>, spec: &mut Spec) {
+        let conditions = dataset.tracks();
+        if spec.populations.is_empty()
+            && !conditions.two_loci
+            && conditions.longest_lag() < switching::LONGEST
+        {
+            (spec.populations, spec.switching) = (vec![1, 2], true);
+        }
+    }
+
     /// Each has its own count first. The others follow, since the largest decides which tracks all see.
+    /// With switching, only `brownian` has further counts, and it has each with and without.
     fn variants(&self, Setup { context, .. }: Setup<'_>) -> Result<Vec<Spec>> {
-        let counts = context.populations.iter().map(|&own| [&[own], &context.populations[..]].concat());
-        Ok(counts.map(|populations| Spec { populations, ..context.spec.clone() }).collect())
+        let (counts, can_switch) = (&context.populations, context.model_name() == "brownian");
+        let own = if context.switching && !can_switch { &counts[..1] } else { counts };
+        let variants = own.iter().flat_map(|&own| {
+            let switches =
+                [false].into_iter().chain((context.switching && can_switch && own > 1).then_some(true));
+            switches.map(move |switching| Spec {
+                populations: [&[own], &counts[..]].concat(),
+                switching,
+                ..context.spec.clone()
+            })
+        });
+        Ok(variants.collect())
     }
 
     fn simulate(&self, context: &Context<'_>) -> Result<Simulated> {

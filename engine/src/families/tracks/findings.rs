@@ -11,11 +11,12 @@ use rootward_core::track::Term;
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
+use super::causes::Cause;
 use super::occupancy::track_shares;
-use super::{Motionless, TrackProblem};
+use super::{Approximation, Motionless, MsdCheck, TrackProblem};
 use crate::error::Result;
 use crate::families::impossible;
-use crate::text::significant;
+use crate::text::{significant, write_list};
 
 /// Below this probability, tracks are said to differ.
 const SIGNIFICANT: f64 = 0.01;
@@ -25,7 +26,15 @@ const MOST_POINTS: (usize, usize) = (64, 20_000_000);
 /// What a result says of the single tracks. JSON has all of it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Findings {
-    pub(crate) heterogeneity: Heterogeneity,
+    /// Unless particles switch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) heterogeneity: Option<Heterogeneity>,
+    /// If they do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approximation: Option<Box<Approximation>>,
+    /// If there are enough tracks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    msd_check: Option<Box<MsdCheck>>,
     motionless: Motionless,
     /// For a mixture: each track's probability of each population.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -42,7 +51,10 @@ pub struct Heterogeneity {
     dispersion: f64,
     /// The probability of so large a one under the model.
     p_value: f64,
-    pub(crate) tracks_differ: bool,
+    tracks_differ: bool,
+    /// Why they do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<Cause>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -63,7 +75,13 @@ impl TrackProblem {
     /// At the parameter points that lie end to end in `values`.
     pub(crate) fn findings(&self, values: &[f64]) -> Result<Findings> {
         let (model, available) = (&self.model, values.len() / self.model.values());
-        let count = available.min(MOST_POINTS.0).min((MOST_POINTS.1 / self.packed.work().max(1)).max(4));
+        if model.switches() {
+            let sum = |index: usize| values[index..].iter().step_by(model.values()).sum::<f64>();
+            return self.findings_of_switching(&Vec::from_iter(
+                (0..model.values()).map(|own| sum(own) / available as f64),
+            ));
+        }
+        let count = available.min(MOST_POINTS.0).min((MOST_POINTS.1 / self.work().max(1)).max(4));
         let populations = usize::from(model.populations);
         let at_point = |index: usize| {
             let own =
@@ -85,11 +103,31 @@ impl TrackProblem {
             let probabilities = (0..populations).map(|own| sum(own) / count as f64).collect();
             Membership { condition: condition.label.clone(), track: track.id.clone(), probabilities }
         });
+        // The mean of draws may lie off a bent ridge, so one draw stands for them all.
+        let (msd_check, tracks_differ) =
+            (self.check_msd(&values[..model.values()], &all[0].2), p_value < SIGNIFICANT);
+        let cause = tracks_differ.then(|| self.cause(msd_check));
         Ok(Findings {
-            heterogeneity: Heterogeneity { dispersion, p_value, tracks_differ: p_value < SIGNIFICANT },
+            heterogeneity: Some(Heterogeneity { dispersion, p_value, tracks_differ, cause }),
+            approximation: None,
+            msd_check: msd_check.map(Box::new),
             motionless: self.motionless.clone(),
             membership: membership.collect(),
             knot_lags: (0..model.knots.into()).map(|knot| model.knot_lag(knot)).collect(),
+        })
+    }
+
+    fn findings_of_switching(&self, values: &[f64]) -> Result<Findings> {
+        let conditions = self.conditions.all.iter().enumerate();
+        let shares =
+            conditions.flat_map(|(place, own)| self.occupancies(values, place).repeat(own.tracks.len()));
+        Ok(Findings {
+            heterogeneity: None,
+            approximation: Some(self.approximation(values)?.into()),
+            msd_check: self.check_msd(values, &Vec::from_iter(shares)).map(Box::new),
+            motionless: self.motionless.clone(),
+            membership: Vec::new(),
+            knot_lags: Vec::new(),
         })
     }
 
@@ -98,6 +136,7 @@ impl TrackProblem {
         let likelihood = TrackLikelihood::new(self.model, self.packed.data())?;
         let (mut scratch, populations) =
             (vec![0.0; likelihood.scratch()], usize::from(self.model.populations));
+        let values = &*self.in_own_frames(values);
         let nothing = Term { log_density: 0.0, squares: 0.0, freedom: 0 };
         let mut terms = vec![nothing; self.conditions.all[condition].tracks.len() * populations];
         for population in 0..populations {
@@ -147,13 +186,23 @@ fn chi_squared_tail(value: f64, freedom: usize) -> f64 {
     ChiSquared::new(freedom as f64).map_or(f64::NAN, |law| law.sf(value))
 }
 
+impl Findings {
+    /// What there is to say of the tracks, and whether that is bad.
+    pub(crate) fn verdicts(&self) -> impl Iterator<Item = (String, bool)> {
+        let heterogeneity = self.heterogeneity.map(|own| (own.to_string(), own.tracks_differ));
+        let approximation = self.approximation.as_ref().map(|own| (own.to_string(), own.is_too_coarse));
+        let msd = self.msd_check.as_ref().filter(|own| own.misfits).map(|own| (own.to_string(), true));
+        [heterogeneity, approximation, msd].into_iter().flatten()
+    }
+}
+
 impl fmt::Display for Findings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.knot_lags.is_empty() {
             let lags: Vec<_> = self.knot_lags.iter().map(|&lag| significant(lag, 3)).collect();
             writeln!(f, "Knots   at the lags {}", lags.join(", "))?;
         }
-        writeln!(f, "Tracks  {}", self.heterogeneity)?;
+        write_list(f, "Tracks", self.verdicts().map(|(verdict, _)| verdict))?;
         let likeliest = |Membership { probabilities, .. }: &Membership| {
             (0..probabilities.len())
                 .max_by(|&one, &other| probabilities[one].total_cmp(&probabilities[other]))
@@ -174,13 +223,14 @@ impl fmt::Display for Heterogeneity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let figures =
             format!("dispersion {}, p = {}", significant(self.dispersion, 3), significant(self.p_value, 2));
-        match self.tracks_differ {
+        match self.cause {
             _ if self.p_value.is_nan() => f.write_str("are too few to tell whether they differ"),
-            true => write!(
+            Some(cause) => write!(
                 f,
-                "DIFFER more than the model allows ({figures}), so intervals are too narrow; try more populations"
+                "DIFFER more than the model allows ({figures}), so intervals are too narrow; {}",
+                cause.advice()
             ),
-            false => write!(f, "differ no more than the model allows ({figures})"),
+            None => write!(f, "differ no more than the model allows ({figures})"),
         }
     }
 }

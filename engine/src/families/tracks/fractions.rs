@@ -26,7 +26,8 @@ impl TrackProblem {
 
     /// A population's share, where a track of each has a weight with these logarithms.
     fn weighted(&self, name: &str, [condition, population]: [usize; 2], logs: Option<Vec<f64>>) -> Derived {
-        let (model, scope) = (self.model, Scope { condition, population: Some(population), knot: None });
+        let (model, scope) =
+            (self.model, Scope { condition, population: Some(population), knot: None, target: None });
         let name = format!("{name}[{}]", labels(&model, &self.conditions, scope).join(","));
         let of = move |shares: Vec<f64>| match &logs {
             Some(logs) => reweighted(shares, logs.iter().copied())[population],

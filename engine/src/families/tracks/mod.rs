@@ -1,10 +1,12 @@
 //! Particle tracks, with their model.
 
+mod causes;
 pub(crate) mod empirical;
 mod family;
 mod findings;
 mod fractions;
 mod motionless;
+mod msd_check;
 mod occupancy;
 mod packed;
 mod physical;
@@ -13,16 +15,20 @@ mod simulation;
 mod smoothing;
 mod specification;
 mod suitability;
+mod switching;
+mod ties;
 
 use empirical::Sizes;
 pub(crate) use family::Tracks;
 pub use findings::{Findings, Heterogeneity};
 pub(crate) use motionless::Motionless;
+pub use msd_check::MsdCheck;
 pub(crate) use packed::{LONGEST_FILLED, Packed};
 use rootward_core::model::Model;
 use rootward_core::model::tracks::{CurveKind, TrackModel};
 use smoothing::TrackSmoother;
 pub(crate) use specification::track_model;
+pub use switching::Approximation;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -43,11 +49,12 @@ pub(crate) struct TrackProblem {
     name: String,
     pub(crate) model: TrackModel,
     pub(crate) conditions: Conditions,
-    pub(crate) exposure: f64,
     pub(crate) parameters: ParameterTable,
     sizes: Sizes,
     packed: Packed<f64>,
     motionless: Motionless,
+    /// The names of the populations, if particles switch between them.
+    states: Vec<String>,
 }
 
 impl TrackProblem {
@@ -60,7 +67,6 @@ impl TrackProblem {
         let populations = context.populations[0];
         let pose = |conditions, populations| Self::new(conditions, populations, context, requests);
         let mut problem = pose(conditions, populations)?;
-        problem.check_ties()?;
         if problem.conditions.have_a_still_axis() {
             // Models that are compared must see the same tracks, so the largest mixture decides.
             let (conditions, motionless) = match context.populations.iter().max() {
@@ -87,12 +93,6 @@ impl TrackProblem {
         context: &Context<'_>,
         requests: &Requests,
     ) -> Result<Self> {
-        let exposure = conditions.exposure.ok_or_else(|| {
-            Error::input(
-                "tracks need <<exposure>>, the fraction of a frame for which the camera was exposed",
-                "Give 1 for continuous light, or 0 for a short flash. It has no default, since blur that is left out makes Brownian motion look superdiffusive.",
-            )
-        })?;
         let model = track_model(populations, context, &conditions)?;
         let sizes = Sizes::of(conditions.tracks(), conditions.axes.len());
         let labels: Vec<&str> = conditions.all.iter().map(|condition| condition.label.as_str()).collect();
@@ -104,9 +104,14 @@ impl TrackProblem {
             let first = |population| model.curve(condition, population, 0).start;
             (1..populations.into()).for_each(|next| parameters.keep_above(first(next), first(next - 1)));
         }
-        let packed = pack(&model, &conditions, exposure, &sizes)?;
+        switching::bound_chances(&model, &mut parameters)?;
+        let mut packed = pack(&model, &conditions, &sizes)?;
+        packed.conversions = ties::conversions(&model, &conditions, &mut parameters)?;
         let (name, motionless) = (context.model_name().into(), Motionless::default());
-        Ok(Self { name, model, conditions, exposure, parameters, sizes, packed, motionless })
+        let states = (1..=populations).filter(|_| model.switches()).map(|own| own.to_string()).collect();
+        let mut problem = Self { name, model, conditions, parameters, sizes, packed, motionless, states };
+        problem.name_common_values();
+        Ok(problem)
     }
 
     fn of_condition(&self, index: usize) -> Option<Part> {
@@ -115,29 +120,41 @@ impl TrackProblem {
         let (conditions, sizes) = (self.conditions.only(condition, &condition.tracks), self.sizes.clone());
         let declared = specification::declare(&model, &conditions, &sizes);
         let parameters = self.parameters.part(&indices, declared, &conditions.axes)?;
-        let (name, exposure, motionless) = (self.name.clone(), self.exposure, Motionless::default());
-        let packed = pack(&model, &conditions, exposure, &sizes).ok()?;
-        let problem = Self { name, model, conditions, exposure, parameters, sizes, packed, motionless };
+        let (name, states, motionless) = (self.name.clone(), self.states.clone(), Motionless::default());
+        let packed = pack(&model, &conditions, &sizes).ok()?;
+        let problem = Self { name, model, conditions, parameters, sizes, packed, motionless, states };
         Some(Part { problem: Box::new(problem), indices })
     }
 
-    /// The MSD that the camera records of one population at the core's `values`, summed over the axes.
+    /// The MSD that the camera records of one population at the core's `values`, summed over the axes. It
+    /// leaves out the spots' own errors.
     pub(crate) fn recorded_msd(
         &self,
         values: &[f64],
         [condition, population]: [usize; 2],
         lag: usize,
     ) -> f64 {
+        let (values, exposure) = (&*self.in_own_frames(values), self.packed.exposures[condition]);
         let of_axis = |axis: usize| {
             let drift = match self.model.has_stationary_positions() {
                 true => 0.0,
                 false => self.model.mean(condition).of_column(values, axis) * lag as f64,
             };
             let place = [condition, population, axis];
-            self.model.with_recorded(&|index| values[index], self.exposure, place, |own| own.msd(lag))
+            self.model.with_recorded(&|index| values[index], exposure, place, |own| own.msd(lag))
                 + drift * drift
         };
         (0..self.conditions.axes.len()).map(of_axis).sum()
+    }
+
+    /// Each population's share of the time at the core's `values`, where particles switch.
+    pub(crate) fn occupancies(&self, values: &[f64], condition: usize) -> Vec<f64> {
+        self.model.occupancies(&self.in_own_frames(values), condition)[..self.states.len()].to_vec()
+    }
+
+    /// About the number of multiplications in one likelihood.
+    fn work(&self) -> usize {
+        self.packed.work(&self.model)
     }
 
     fn has_plain_curve(&self) -> bool {
@@ -145,9 +162,9 @@ impl TrackProblem {
     }
 }
 
-fn pack(model: &TrackModel, conditions: &Conditions, exposure: f64, sizes: &Sizes) -> Result<Packed<f64>> {
+fn pack(model: &TrackModel, conditions: &Conditions, sizes: &Sizes) -> Result<Packed<f64>> {
     let origins = if model.has_mean { sizes.centres.clone() } else { vec![0.0; conditions.axes.len()] };
-    Packed::new(conditions, exposure, model.has_stationary_positions().then_some(&origins))
+    Packed::new(model, conditions, model.has_stationary_positions().then_some(&origins))
 }
 
 impl<T: Float> Computed<T> for TrackProblem {
@@ -163,7 +180,7 @@ impl<T: Float> Computed<T> for TrackProblem {
     }
 
     fn smoother(&self) -> Result<Box<dyn Smoother<T> + '_>> {
-        Ok(Box::new(TrackSmoother::new(self)))
+        Ok(if self.model.switches() { Box::new(self) } else { Box::new(TrackSmoother::new(self)) })
     }
 }
 
@@ -181,6 +198,7 @@ impl Problem for TrackProblem {
     fn name(&self) -> String {
         match self.model.populations {
             1 => self.name.clone(),
+            populations if self.model.switches() => format!("{} x{populations} switching", self.name),
             populations => format!("{} x{populations}", self.name),
         }
     }
@@ -193,7 +211,12 @@ impl Problem for TrackProblem {
             count => format!("; {} set aside", counted(count, "motionless track")),
         };
         let (name, axes) = (self.name(), printable(&self.columns().join(", ")));
-        format!("{name} for {tracks} with {points} points in {axes}, exposure {}{aside}", self.exposure)
+        let mut exposures = Vec::from_iter(self.packed.exposures.iter().map(f64::to_string));
+        exposures.truncate(self.packed.data().exposures.len().max(1));
+        format!(
+            "{name} for {tracks} with {points} points in {axes}, exposure {}{aside}",
+            exposures.join(", ")
+        )
     }
 
     fn parameters(&self) -> &ParameterTable {
@@ -208,18 +231,25 @@ impl Problem for TrackProblem {
         &self.conditions.axes
     }
 
+    fn states(&self) -> &[String] {
+        &self.states
+    }
+
     fn cells(&self) -> usize {
         let lost = usize::from(!self.model.has_stationary_positions());
         self.conditions.tracks().map(|track| track.frames.len() - lost).sum::<usize>() * self.columns().len()
     }
 
     fn derived(&self) -> Vec<Derived> {
+        if self.model.switches() {
+            return self.kinetics().into_iter().chain(self.physical()).collect();
+        }
         let unweighted = vec![None; self.conditions.all.len()];
         self.fractions(&unweighted, &[]).into_iter().chain(self.physical()).collect()
     }
 
     fn derived_near(&self, points: &[f64]) -> Result<Vec<Derived>> {
-        if self.model.populations == 1 {
+        if self.model.populations == 1 || self.model.switches() {
             return Ok(self.derived());
         }
         let weights = (0..self.conditions.all.len()).map(|condition| self.weights(points, condition));
@@ -229,7 +259,8 @@ impl Problem for TrackProblem {
 
     fn parts(&self) -> Option<Vec<Part>> {
         let count = self.conditions.all.len();
-        (count > 1).then(|| (0..count).map(|index| self.of_condition(index)).collect())?
+        (count > 1 && self.packed.conversions.is_empty())
+            .then(|| (0..count).map(|index| self.of_condition(index)).collect())?
     }
 
     fn traps_chains(&self) -> bool {
@@ -243,12 +274,16 @@ impl Problem for TrackProblem {
 
     fn surface(&self) -> Surface {
         let plain = self.has_plain_curve();
-        let (mixed, work) = (self.model.populations > 1, self.cells() + self.packed.work() / WORK_OF_A_VALUE);
+        // Two states that switch can trade their frames one by one, so they have no maxima far apart.
+        let mixed = self.model.populations > if self.model.switches() { 2 } else { 1 };
+        let work = self.cells() + self.work() / WORK_OF_A_VALUE;
         Surface { work, scales_compete: mixed || !plain, multimodal: mixed }
     }
 
     fn graph(&self) -> StateGraph {
         let (mut frames, mut observed) = (Phylogeny::default(), Vec::new());
+        let (is_character, columns) = (self.model.switches(), self.columns());
+        let columns = if is_character { &self.states } else { columns };
         for (condition, track) in self.conditions.tracks_by_condition() {
             let prefix =
                 if self.model.conditions > 1 { format!("{}/", condition.label) } else { String::new() };
@@ -257,10 +292,10 @@ impl Problem for TrackProblem {
                 frames.parents.push(frames.names.len() as u32 - u32::from(follows));
                 frames.lengths.push(follows.into());
                 frames.names.push(format!("{prefix}{}@{frame}", track.id));
-                observed.extend(self.columns().iter().map(|_| track.frames.binary_search(&frame).is_ok()));
+                observed.extend(columns.iter().map(|_| track.frames.binary_search(&frame).is_ok()));
             }
         }
-        let work = self.packed.work() * usize::from(self.model.populations) + 20 * observed.len();
-        StateGraph { work, ..StateGraph::new(frames.into(), Layout::Tracks, observed) }
+        let work = self.work() * usize::from(self.model.populations) + 20 * observed.len();
+        StateGraph { work, is_character, ..StateGraph::new(frames.into(), Layout::Tracks, observed) }
     }
 }

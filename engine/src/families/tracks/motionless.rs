@@ -35,7 +35,10 @@ struct Name {
 type Axes = u8;
 
 fn still_axes(track: &Track) -> Axes {
-    (0..track.axes()).map(|axis| Axes::from(track.is_still_on(axis)) << axis).sum()
+    // Errors of the spots' own keep the density finite, unless two are 0.
+    let is_exact =
+        |axis| (0..track.frames.len()).filter(|&spot| track.error(spot, axis) == 0.0).nth(1).is_some();
+    (0..track.axes()).map(|axis| Axes::from(track.is_still_on(axis) && is_exact(axis)) << axis).sum()
 }
 
 impl Conditions {
@@ -123,7 +126,9 @@ impl TrackProblem {
     fn scales(&self, [condition, population, axis]: [usize; 3]) -> Scales {
         let (model, index) = (&self.model, |span: Span| span.index(axis, axis));
         // A plateau of 0 would pin each track to the mean, and not to where it stands.
-        let is_scale = |name: &str, quantity| quantity == Quantity::Magnitude && name != "j";
+        let is_scale = |name: &str, quantity| {
+            quantity == Quantity::Magnitude && (name != "j" || !model.has_stationary_positions())
+        };
         let curve = model.declarations().filter(|(own, scope)| {
             (scope.condition, scope.population) == (condition, Some(population))
                 && is_scale(own.name, own.quantity)

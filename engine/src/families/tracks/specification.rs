@@ -40,6 +40,8 @@ pub(crate) fn track_model(
         populations,
         conditions: conditions.all.len() as u8,
         longest_lag: conditions.longest_lag() as u32,
+        has_errors: !context.se.is_empty(),
+        history: super::switching::history(populations, context)?,
         ..TrackModel::new(curve, axes)
     };
     let refuse = |message: String, help| Err(Error::input(message, help));
@@ -66,10 +68,11 @@ pub(crate) fn track_model(
     }
 }
 
-/// A parameter's indices before that of its axis: condition, population and knot, where there is a choice.
+/// A parameter's indices before that of its axis: condition, population, and knot or target, where there is a choice.
 pub(super) fn labels(model: &TrackModel, conditions: &Conditions, scope: Scope) -> Vec<String> {
     let condition = (model.conditions > 1).then(|| conditions.all[scope.condition].label.clone());
-    let numbers = scope.population.filter(|_| model.populations > 1).into_iter().chain(scope.knot);
+    let numbers =
+        scope.population.filter(|_| model.populations > 1).into_iter().chain(scope.knot).chain(scope.target);
     condition.into_iter().chain(numbers.map(|number| (number + 1).to_string())).collect()
 }
 
@@ -77,7 +80,8 @@ pub(super) fn labels(model: &TrackModel, conditions: &Conditions, scope: Scope) 
 pub(super) fn declare(model: &TrackModel, conditions: &Conditions, sizes: &Sizes) -> Vec<Declared> {
     let squares: f64 = sizes.centres.iter().map(|centre| centre * centre).sum();
     let off_centre = if model.has_mean { 0.0 } else { squares / f64::from(model.axes) };
-    let (step, j) = (sizes.step, sizes.variance + off_centre);
+    let j = if model.curve == CurveKind::Confined { sizes.within } else { sizes.variance + off_centre };
+    let step = sizes.step;
     let of_declaration = |(declaration, scope): (Declaration, Scope)| {
         let size = match (declaration.name, scope.knot.map(|knot| model.knot_lag::<f64>(knot))) {
             // The start must be a valid curve: diffusion, free or in a trap.
@@ -88,6 +92,7 @@ pub(super) fn declare(model: &TrackModel, conditions: &Conditions, sizes: &Sizes
             ("velocity", _) => step.sqrt(),
             ("j", _) => j,
             ("offset", _) => j.sqrt(),
+            ("tau", _) if model.curve == CurveKind::Confined => (2.0 * j / step).max(1.0),
             ("tau", _) => Real::power(2.0 * j / step, 1.5).max(1.0),
             _ => 1.0,
         };

@@ -1,17 +1,10 @@
-//! Refuses models and ties that the files cannot bear.
-
-use rootward_core::model::Declaration;
-use rootward_core::model::tracks::Scope;
+//! Refuses models that the files cannot bear.
 
 use super::{Condition, TrackProblem};
 use crate::error::{Error, Result};
 use crate::read::Track;
 use crate::text::significant;
 
-/// The parameters that mean the same at every frame time.
-const TIMELESS: [&str; 5] = ["alpha", "j", "noise", "offset", "share"];
-/// Frame times that differ by less than this share are one, rounded in two ways.
-const SAME_TIME: f64 = 0.002;
 /// Tracks do not share a mean if their MSD would have to rise this many times further than it is
 /// seen to before it explained their spread.
 const OUT_OF_REACH: f64 = 300.0;
@@ -19,40 +12,6 @@ const OUT_OF_REACH: f64 = 300.0;
 const ONE_SIDED: usize = 20;
 
 impl TrackProblem {
-    /// A tie makes the values for one frame equal, which is wrong where frames differ.
-    pub(super) fn check_ties(&self) -> Result<()> {
-        let (table, all) = (&self.parameters, &self.conditions.all);
-        let seconds = |Scope { condition, .. }: Scope| all[condition].frame_seconds;
-        let differ = |one, other| match (one, other) {
-            (Some(one), Some(other)) => f64::abs(one / other - 1.0) > SAME_TIME,
-            _ => one != other,
-        };
-        if !all.iter().any(|own| differ(own.frame_seconds, all[0].frame_seconds)) {
-            return Ok(());
-        }
-        let elements = |own: (Declaration, Scope)| (own.0.span.start..own.0.span.end()).map(move |_| own);
-        let owners: Vec<_> = self.model.declarations().flat_map(elements).collect();
-        for (index, &(declaration, scope)) in owners.iter().enumerate() {
-            let mut tied = table.sharing(index).into_iter().map(|other| owners[other].1);
-            if !TIMELESS.contains(&declaration.name)
-                && let Some(other) = tied.find(|&other| differ(seconds(scope), seconds(other)))
-            {
-                let timing = |scope: Scope| {
-                    let time = seconds(scope)
-                        .map_or("states no frame time".into(), |own| format!("has {own} s a frame"));
-                    format!("{} {time}", all[scope.condition].file)
-                };
-                let (name, one, other) = (declaration.name, timing(scope), timing(other));
-                return Err(Error::input(
-                    format_args!("{name} is measured in frames, so it cannot be tied: {one}, and {other}"),
-                    "Leave it out of <<tie>>, and compare the physical values. If the frame times are really equal, \
-                     give that time with <<frame_time>>.",
-                ));
-            }
-        }
-        Ok(())
-    }
-
     /// Stationary positions share one mean. On a camera's coordinates the plateau would be the size of
     /// the field of view.
     pub(crate) fn check_centres(&self) -> Result<()> {

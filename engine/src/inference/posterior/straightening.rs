@@ -167,7 +167,7 @@ fn of_mixtures<T: Precision>(space: &Space<T>, model: &TrackModel) -> Vec<Mixtur
             Some(MixtureMean { first, stride, shares, later, is_ordered: is_ordered.into() })
         })
     };
-    (0..model.conditions.into()).filter(|_| later > 0).flat_map(of_condition).collect()
+    (0..model.conditions.into()).filter(|_| later > 0 && !model.switches()).flat_map(of_condition).collect()
 }
 
 /// Warps each parameter that data may allow to be at its bound; but no share of a mixture, whose two ends

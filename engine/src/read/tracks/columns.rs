@@ -24,6 +24,7 @@ pub(super) struct Roles {
     /// Whether frames are to be counted from times.
     pub(super) has_only_times: bool,
     pub(super) coordinates: Vec<Coordinate>,
+    pub(super) errors: Vec<usize>,
     pub(super) time: Option<usize>,
     /// Imaris's column with the unit of length.
     pub(super) unit: Option<usize>,
@@ -64,6 +65,7 @@ impl Roles {
             frame,
             has_only_times,
             coordinates: finder.coordinates(&given.coordinates)?,
+            errors: given.errors.iter().map(|name| finder.named(name, "<<se>>")).collect::<Result<_>>()?,
             time: if has_only_times { Some(frame) } else { timed.or(first(&TIME)) },
             unit: first(&["unit", "units"]),
             visible: first(&["trackvisible", "trackvisibility"]),
@@ -78,7 +80,10 @@ impl Roles {
     fn check_distinct(&self, table: &Table) -> Result<()> {
         let mut used = vec![self.particle, self.frame];
         used.extend(self.coordinates.iter().map(|axis| axis.first));
-        match (0..used.len()).find(|&i| used[..i].contains(&used[i])) {
+        // Axes may share their errors.
+        let distinct = used.len();
+        used.extend(&self.errors);
+        match (0..used.len()).find(|&i| used[..i.min(distinct)].contains(&used[i])) {
             None => Ok(()),
             Some(i) => Err(table.header_error(
                 format_args!("column {} has two roles", quote(&table.headers()[used[i]])),

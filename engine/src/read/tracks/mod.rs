@@ -20,7 +20,7 @@ use crate::text::quote;
 const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// The positions of one particle. There is at least one.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Track {
     /// The file's name for the track, with 3.0 written as 3. Those of TrackMate's tracks XML count from 0.
     pub id: String,
@@ -28,11 +28,18 @@ pub struct Track {
     pub frames: Vec<i64>,
     /// For each frame in turn, one finite number for each axis.
     pub positions: Vec<f64>,
+    /// Likewise the variance of each one's own error; or none, unless [`TrackColumns::errors`] names them.
+    pub errors: Vec<f64>,
 }
 
 impl Track {
     pub(crate) fn axes(&self) -> usize {
         self.positions.len() / self.frames.len()
+    }
+
+    /// The variance of one `spot`'s own error on one `axis`.
+    pub(crate) fn error(&self, spot: usize, axis: usize) -> f64 {
+        self.errors.get(spot * self.axes() + axis).copied().unwrap_or(0.0)
     }
 
     /// Whether it has several points, and on this axis they are all the same.
@@ -56,6 +63,9 @@ pub struct TrackColumns {
     pub frame: Option<String>,
     /// Up to three columns of coordinates, from `columns`.
     pub coordinates: Vec<String>,
+    /// The columns of each spot's localisation error as a standard deviation, from `se`: one for each axis,
+    /// or one for all.
+    pub errors: Vec<String>,
     /// Further spellings of a missing value in a table, from `na`.
     pub missing: Vec<String>,
 }

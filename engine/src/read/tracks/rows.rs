@@ -35,7 +35,8 @@ pub(super) fn read(table: &Table, columns: &TrackColumns) -> Result<TrackFile> {
         drop_constant(&mut axes, &spots);
         rows.check_all_or_no_units(&axes)?;
     }
-    let tracks = gather(names, &spots, &axes, |row, message, help| {
+    let errors = rows.errors(&axes, &spots)?;
+    let tracks = gather(names, &spots, [&axes, &errors], |row, message, help| {
         table.error_at(roles.header_rows + row, roles.frame, message, help)
     })?;
 
@@ -152,6 +153,44 @@ impl Rows<'_> {
             }
         }
         Ok(Axis { name: coordinate.name.clone(), values })
+    }
+
+    /// The localisation errors on each of the `axes`, if their columns are named. Each spot with a position needs them.
+    fn errors(&self, axes: &[Axis], spots: &[Spot]) -> Result<Vec<Axis>> {
+        let (table, columns) = (self.table, &self.roles.errors);
+        if columns.len() > 1 && columns.len() != axes.len() {
+            let names = Vec::from_iter(axes.iter().map(|axis| axis.name.as_str())).join(", ");
+            return Err(table.header_error(
+                format_args!("<<se>> names {} columns, and the axes are {names}", columns.len()),
+                "Name one column for each axis, or one for all.",
+            ));
+        }
+        let of_axis = |(axis, &column): (&Axis, &usize)| {
+            let own = self.roles.coordinates.iter().find(|own| own.name == axis.name);
+            let unit = own.and_then(|own| self.stated(own.first, units::length));
+            if let Some((unit, other)) =
+                unit.zip(self.stated(column, units::length)).filter(|(one, other)| one != other)
+            {
+                let message = format_args!("the coordinates are in {unit}, and their errors in {other}");
+                return Err(table.header_error(message, "Convert them to one unit."));
+            }
+            let values = self.numbers(column)?;
+            let is_placed = |&row: &usize| axes.iter().all(|axis| !axis.values[row].is_nan());
+            let is_bad = |&row: &usize| !(values[row] >= 0.0 && (values[row] * values[row]).is_finite());
+            match spots.iter().map(|spot| spot.row).filter(is_placed).find(is_bad) {
+                None => Ok(Axis { name: axis.name.clone(), values }),
+                Some(row) => Err(table.error_at(
+                    self.roles.header_rows + row,
+                    column,
+                    format_args!(
+                        "{} is no localisation error",
+                        quote(table.text(self.roles.header_rows + row, column))
+                    ),
+                    "Give each spot a standard deviation of 0 or more, or remove the spot.",
+                )),
+            }
+        };
+        axes.iter().zip(columns.iter().cycle()).map(of_axis).collect()
     }
 
     /// The unit that its header, or a further header row, gives a column.

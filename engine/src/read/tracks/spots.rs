@@ -54,11 +54,12 @@ pub(super) fn drop_constant(axes: &mut Vec<Axis>, spots: &[Spot]) {
     }
 }
 
-/// The sorted tracks that have a position. `error_at` takes a spot's row, a message and a remedy.
+/// The sorted tracks that have a position. `errors` has a standard deviation for each of the `axes`, or
+/// for none. `error_at` takes a spot's row, a message and a remedy.
 pub(super) fn gather(
     names: Vec<String>,
     spots: &[Spot],
-    axes: &[Axis],
+    [axes, errors]: [&[Axis]; 2],
     error_at: impl Fn(usize, &str, &str) -> Error,
 ) -> Result<Vec<Track>> {
     let mut members = vec![Vec::new(); names.len()];
@@ -92,7 +93,9 @@ pub(super) fn gather(
         for &(_, row) in &members {
             positions.extend(axes.iter().map(|axis| axis.values[row]));
         }
-        tracks.push(Track { id, frames: members.iter().map(|&(frame, _)| frame).collect(), positions });
+        let deviations = members.iter().flat_map(|&(_, row)| errors.iter().map(move |own| own.values[row]));
+        let (frames, errors) = (members.iter().map(|&(frame, _)| frame), deviations.map(|own| own * own));
+        tracks.push(Track { id, frames: frames.collect(), positions, errors: errors.collect() });
     }
     if tracks.is_empty() {
         return Err(error_at(

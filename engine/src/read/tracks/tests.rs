@@ -67,7 +67,7 @@ fn read_axes(text: &str, axes: &[&str]) -> Result<TrackFile> {
 }
 
 fn track(id: &str, frames: &[i64], positions: &[f64]) -> Track {
-    Track { id: id.into(), frames: frames.into(), positions: positions.into() }
+    Track { id: id.into(), frames: frames.into(), positions: positions.into(), errors: Vec::new() }
 }
 
 fn expected(ids: [&str; 2]) -> [Track; 2] {
@@ -214,7 +214,7 @@ fn options_name_columns_and_keep_constant_axes() {
         particle: Some("cell".into()),
         frame: Some("SLICE".into()),
         coordinates: vec!["v".into(), "u".into()],
-        missing: Vec::new(),
+        ..TrackColumns::default()
     };
     let file = TrackFile::from_text("spots", "cell,slice,u,v\na,1,2,0\na,2,3,0\n", &columns).unwrap();
     assert_eq!(file.axes, ["v", "u"]);

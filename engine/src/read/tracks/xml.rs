@@ -53,8 +53,8 @@ type FormatOf = fn(&Element<'_>) -> Result<Box<dyn Format>>;
 pub(super) fn read(source: &Source, columns: &TrackColumns, format_of: FormatOf) -> Result<TrackFile> {
     let Contents { names, spots, starts, values, length_unit, interval, seconds, unlinked, hidden } =
         read_document(source, format_of)?;
-    if columns.particle.is_some() || columns.frame.is_some() {
-        let message = "XML has no columns for <<particle>> or <<frame>> to name";
+    if columns.particle.is_some() || columns.frame.is_some() || !columns.errors.is_empty() {
+        let message = "XML has no columns for <<particle>>, <<frame>> or <<se>> to name";
         return Err(source.error(message, "Leave them out."));
     }
     let mut axes =
@@ -63,7 +63,7 @@ pub(super) fn read(source: &Source, columns: &TrackColumns, format_of: FormatOf)
         [] => drop_constant(&mut axes, &spots),
         names => axes = names.iter().map(|name| take_axis(source, &mut axes, name)).collect::<Result<_>>()?,
     }
-    let tracks = gather(names, &spots, &axes, |row, message, help| {
+    let tracks = gather(names, &spots, [&axes, &[]], |row, message, help| {
         source.error_at(starts[row]..usize::MAX, message, help)
     })?;
     let (frame_seconds, uncalibrated) = units::calibration(interval, seconds);

@@ -183,19 +183,16 @@ fn trackmate(desk: &Desk, name: &str, seconds: f64) {
 }
 
 #[test]
-fn values_for_one_frame_are_not_tied_across_frame_times() {
+fn values_with_no_common_physical_unit_are_not_tied() {
     let desk = desk!();
     [("fast.csv", 0.1), ("slow.csv", 2.0), ("again.csv", 0.1), ("unknown.csv", 1.0)]
         .into_iter()
         .for_each(|(name, seconds)| trackmate(&desk, name, seconds));
     let job =
         |other: &str, options: &str| format!("fit --tracks fast.csv {other}.csv --exposure 0 {options}");
-    for tie in [
-        "--tie gamma",
-        "--fix gamma[slow]=gamma[fast]",
-        "--velocity --tie velocity",
-        "--model discrete-rouse --tie d",
-    ] {
+    for tie in
+        ["--tie gamma", "--fix gamma[slow]=gamma[fast]", "--model discrete-rouse --fix d[slow]=gamma[fast]"]
+    {
         desk.refuses(&job("slow", tie), &["cannot be tied", "fast", "0.1 s", "slow", "2 s"]);
     }
     desk.refuses(&job("unknown", "--tie gamma"), &["states no frame time", "--frame-time"]);

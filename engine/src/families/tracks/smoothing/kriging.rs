@@ -1,4 +1,4 @@
-//! Mostly empty tracks, from the covariance of the frames that were seen.
+//! Mostly empty tracks, and those whose spots have errors of their own, from the covariance of the frames that were seen.
 
 use rootward_core::math::slices::{Square, add_scaled};
 
@@ -11,18 +11,25 @@ pub(super) fn smooth(law: &Law<'_>, tracks: &[Frames], moments: &mut Moments) {
     let Some(longest) = tracks.last() else { return };
     let (plateau, noise) = (law.recorded.plateau(), law.noise);
     let halves: Vec<f64> = (0..longest.count()).map(|lag| law.recorded.msd(lag) / 2.0).collect();
-    // Half the mean square between a hidden position and a recorded one; and between each kind
-    // and the reference, which is the mean if there is one, and otherwise the first record.
-    let hidden_to = |frame: usize, other: usize| {
-        if frame == other { noise / 2.0 } else { halves[frame.abs_diff(other)] - noise / 2.0 }
-    };
-    let recorded_to_reference = |frame: usize| plateau.map_or(halves[frame], |plateau| plateau / 4.0);
-    let hidden_to_reference =
-        |frame: usize| plateau.map_or(hidden_to(frame, 0), |plateau| plateau / 4.0 - noise / 2.0);
     for track in tracks {
+        // Where spots have errors of their own, a law has one axis.
+        let half_error = |frame: usize| track.errors.get(law.axes.start).map_or(0.0, |own| own[frame] / 2.0);
+        // Half the mean square between a hidden position and a recorded one; between two recorded ones; and
+        // between each kind and the reference, which is the mean if there is one, and otherwise the first record.
+        let hidden_to = |frame: usize, other: usize| {
+            half_error(other)
+                + if frame == other { noise / 2.0 } else { halves[frame.abs_diff(other)] - noise / 2.0 }
+        };
+        let between = |one: usize, other: usize| {
+            if one == other { 0.0 } else { halves[one.abs_diff(other)] + half_error(one) + half_error(other) }
+        };
+        let recorded_to_reference =
+            |frame: usize| plateau.map_or(between(frame, 0), |plateau| plateau / 4.0 + half_error(frame));
+        let hidden_to_reference =
+            |frame: usize| plateau.map_or(hidden_to(frame, 0), |plateau| plateau / 4.0 - noise / 2.0);
         let seen = &track.seen[usize::from(!law.is_stationary)..];
         let covariance = |one: usize, other: usize| {
-            recorded_to_reference(one) + recorded_to_reference(other) - halves[one.abs_diff(other)]
+            recorded_to_reference(one) + recorded_to_reference(other) - between(one, other)
         };
         let matrix = seen.iter().flat_map(|&one| seen.iter().map(move |&other| covariance(one, other)));
         let residuals =

@@ -33,6 +33,8 @@ struct Frames {
     gaps: Vec<usize>,
     /// For each axis, filled in.
     positions: Vec<Vec<f64>>,
+    /// For each axis, the variance of each frame's own error; none if spots have no such.
+    errors: Vec<Vec<f64>>,
 }
 
 /// Some axes that have one covariance, under one population.
@@ -57,7 +59,15 @@ impl<'a> TrackSmoother<'a> {
                 let (start, index) = (owners.len(), owners.last().map_or(0, |last| last + 1));
                 let positions = (0..track.axes()).map(|axis| filled_in(track, axis)).collect();
                 let (seen, gaps) = (offsets(track).collect(), gaps(track).collect());
-                tracks.push(Frames { start, storage: storage(track), seen, gaps, positions });
+                let of_axis = |axis: usize| {
+                    let mut errors = vec![0.0; span(track)];
+                    offsets(track)
+                        .enumerate()
+                        .for_each(|(spot, frame)| errors[frame] = track.error(spot, axis));
+                    errors
+                };
+                let errors = (0..track.axes()).filter(|_| problem.model.has_errors).map(of_axis).collect();
+                tracks.push(Frames { start, storage: storage(track), seen, gaps, positions, errors });
                 owners.resize(start + span(track), index);
             }
             tracks.sort_by_key(|own| (own.storage, own.count()));
@@ -67,7 +77,8 @@ impl<'a> TrackSmoother<'a> {
     }
 
     fn of_population(&self, values: &[f64], population: usize) -> Vec<(f64, f64)> {
-        let TrackProblem { model, parameters, exposure, .. } = self.problem;
+        let TrackProblem { model, parameters, packed, .. } = self.problem;
+        let values = &*self.problem.in_own_frames(values);
         let all_axes = usize::from(model.axes);
         let together = if model.axes_are_alike() { all_axes } else { 1 };
         let mut moments = vec![(0.0, 0.0); self.owners.len() * all_axes];
@@ -83,11 +94,11 @@ impl<'a> TrackSmoother<'a> {
                     (model.noise(condition).of_column(values, axis), model.has_stationary_positions());
                 model.with_recorded(
                     &|index| values[index],
-                    *exposure,
+                    packed.exposures[condition],
                     [condition, population, axis],
                     |recorded| {
                         let law = &Law { recorded, is_stationary, noise, axes: axis..axis + together, means };
-                        if model.curve == CurveKind::Brownian {
+                        if model.curve == CurveKind::Brownian && !model.has_errors {
                             return kalman::smooth(law, tracks, &mut moments);
                         }
                         toeplitz::smooth(law, filled, &mut moments);
