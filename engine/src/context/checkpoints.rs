@@ -20,7 +20,7 @@ const DIGITS: usize = 24;
 const HEADER: &[u8] = &[b'R', b'W', b'C', b'P', 2, 0, REVISION as u8, (REVISION >> 8) as u8];
 /// The revision of the algorithms. It rises with any change to the bits that a stored run gives, and
 /// `record::corrections` then says if the result changes too.
-pub(crate) const REVISION: u32 = 6;
+pub(crate) const REVISION: u32 = 7;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Checkpoints {

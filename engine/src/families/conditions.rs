@@ -1,5 +1,6 @@
 //! The track files of one analysis, and their units.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use crate::context::Context;
@@ -9,6 +10,8 @@ use crate::text::{counted, quote};
 
 /// The most files in one analysis.
 const MOST_CONDITIONS: usize = 64;
+/// The value of `cells` that names no column.
+pub(crate) const CELLS_ARE_FILES: &str = "files";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Conditions {
@@ -36,7 +39,7 @@ pub(crate) struct Condition {
 impl Conditions {
     pub(crate) fn read(context: &Context<'_>) -> Result<Self> {
         let inputs = &context.data.tracks;
-        if inputs.len() > MOST_CONDITIONS {
+        if inputs.len() > MOST_CONDITIONS && context.cells.is_none() {
             return Err(Error::input(
                 format_args!("there are more than the limit of {MOST_CONDITIONS} track files"),
                 "Name fewer.",
@@ -44,8 +47,10 @@ impl Conditions {
         }
         check_counts(context, inputs.len())?;
         let coordinates = if context.columns == ["all"] { Vec::new() } else { context.columns.clone() };
+        let (group, particle) = naming_columns(context)?;
         let columns = TrackColumns {
-            particle: context.particle.clone(),
+            particle,
+            group,
             frame: context.frame.clone(),
             coordinates,
             errors: context.se.clone(),
@@ -67,12 +72,8 @@ impl Conditions {
             ));
         }
         let (axes, two_loci) = (first.axes.clone(), files.iter().all(|file| file.two_loci));
-        let mut labels: Vec<String> = inputs.iter().map(|input| stem(&input.name)).collect();
-        if labels.iter().enumerate().any(|(index, own)| own.is_empty() || labels[..index].contains(own)) {
-            labels = (1..=labels.len()).map(|number| number.to_string()).collect();
-        }
         let condition = |(index, (file, label))| Condition::new(file, label, index, context);
-        let all = files.into_iter().zip(labels).enumerate().map(condition).collect::<Result<_>>()?;
+        let all = files.into_iter().zip(labels(context)).enumerate().map(condition).collect::<Result<_>>()?;
         Ok(Self { axes, two_loci, all })
     }
 
@@ -177,8 +178,56 @@ pub(crate) fn offsets(track: &Track) -> impl DoubleEndedIterator<Item = usize> +
 }
 
 /// The file's name without its endings, in characters that an index can hold.
-fn stem(path: &Path) -> String {
+pub(crate) fn stem(path: &Path) -> String {
     let is_compressed = path.extension().is_some_and(|ending| ending == "gz");
     let path = if is_compressed { path.with_extension("") } else { path.into() };
-    path.file_stem().unwrap_or_default().to_string_lossy().replace(['[', ']', ',', '='], "_").trim().into()
+    as_index(path.file_stem().unwrap_or_default())
+}
+
+/// Likewise that of its folder.
+pub(crate) fn folder_name(path: &Path) -> String {
+    as_index(path.parent().and_then(Path::file_name).unwrap_or(".".as_ref()))
+}
+
+fn as_index(name: &OsStr) -> String {
+    name.to_string_lossy().replace(['[', ']', ',', '='], "_").trim().into()
+}
+
+/// The first names that tell all files apart: their own, their folders', both, or numbers.
+fn labels(context: &Context<'_>) -> Vec<String> {
+    let inputs = &context.data.tracks;
+    let namings: [fn(&Path) -> String; 3] =
+        [stem, folder_name, |path| format!("{}/{}", folder_name(path), stem(path))];
+    // Options that count such files must still find them.
+    let options = [&context.fix, &context.prior, &context.step, &context.derive];
+    let counts = |text: &String| {
+        let is_numbered = |(before, after): (&str, &str)| {
+            before.ends_with(char::is_alphanumeric) && after.starts_with(|own: char| own.is_ascii_digit())
+        };
+        text.match_indices('[').any(|(at, _)| is_numbered((&text[..at], &text[at + 1..])))
+    };
+    let tried = if options.into_iter().flatten().any(counts) { &namings[..1] } else { &namings };
+    let are_distinct = |all: &Vec<String>| {
+        all.iter().enumerate().all(|(at, own)| !own.is_empty() && !all[..at].contains(own))
+    };
+    let named = tried
+        .iter()
+        .map(|naming| inputs.iter().map(|input| naming(&input.name)).collect())
+        .find(are_distinct);
+    named.unwrap_or_else(|| (1..=inputs.len()).map(|number| number.to_string()).collect())
+}
+
+/// The columns of [`TrackColumns::group`] and [`TrackColumns::particle`].
+fn naming_columns(context: &Context<'_>) -> Result<(Option<String>, Option<String>)> {
+    let cells = context.cells.clone().filter(|own| own != CELLS_ARE_FILES);
+    match context.particle.as_deref().and_then(|own| own.split_once(',')) {
+        None => Ok((cells, context.particle.clone())),
+        Some((group, own)) if cells.is_none_or(|cells| cells == group) => {
+            Ok((Some(group.into()), Some(own.into())))
+        }
+        Some(_) => Err(Error::input(
+            "with a column of <<cells>>, a track is named by that and by one more",
+            "Give <<particle>> one column.",
+        )),
+    }
 }

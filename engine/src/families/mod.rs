@@ -9,7 +9,7 @@ pub(crate) mod conditions;
 mod derived;
 pub(crate) mod diffusions;
 mod family;
-mod formulas;
+pub(crate) mod formulas;
 pub(crate) mod gaussian;
 mod graph;
 pub(crate) mod guiding;
@@ -82,7 +82,7 @@ pub(crate) fn named(spec: &Spec) -> impl Iterator<Item = &'static dyn Family> {
 pub(crate) fn resolve(context: &mut Context<'_>) -> Result<()> {
     let has_tracks = !context.data.tracks.is_empty() || context.frames.is_some();
     if context.model.is_empty() {
-        let of_tracks = if context.switching { "brownian" } else { "powerlaw" };
+        let of_tracks = if context.switching || context.spectrum { "brownian" } else { "powerlaw" };
         context.spec.model.push(if has_tracks { of_tracks } else { "bm" }.into());
     }
     for name in &context.model {

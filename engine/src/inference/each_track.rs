@@ -6,15 +6,17 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::ending::{Ending, digest_of};
+use super::fit_table::{self, Row};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::families::conditions::{Condition, Conditions};
 use crate::families::tracks::{Motionless, TrackProblem};
-use crate::families::{Precision, Problem};
+use crate::families::{Precision, Problem, units};
 use crate::inference::fitting::{Estimate, fit};
 use crate::parameters::Requests;
 use crate::read::Track;
 use crate::text::{self, Named, significant};
+use crate::write::Folder;
 
 /// Why a track that stands still on some axis has no fit.
 const MOTIONLESS: &str = "motionless";
@@ -28,6 +30,8 @@ pub struct EachTrack {
     motionless: Motionless,
     /// In the order of the files.
     pub tracks: Vec<TrackFit>,
+    /// For each file, those of the derived quantities that have one.
+    pub units: Named<Named<String>>,
 }
 
 /// The fit of one track.
@@ -111,14 +115,44 @@ pub(super) fn run<T: Precision>(context: &Context<'_>) -> Result<EachTrack> {
     let digest =
         digest_of(tracks.iter().flat_map(|row| &row.parameters.0).flat_map(|(_, own)| own.numbers()));
     let ending = Ending::new(digest, (unsettled > 0).then_some(why_not), context);
-    Ok(EachTrack { ending, motionless, tracks })
+    let of_file = |own: &Condition| {
+        let problem = TrackProblem::new(conditions.only(own, &own.tracks[..1]), 1, context, &requests)?;
+        Ok((own.label.clone(), units(problem.derived())))
+    };
+    let units = conditions.all.iter().map(of_file).collect::<Result<_>>()?;
+    Ok(EachTrack { ending, motionless, tracks, units })
+}
+
+impl EachTrack {
+    pub(crate) const FILE: &str = "each_track.csv";
+
+    pub(crate) fn store(&self, folder: &Folder) -> Result<()> {
+        let rows = self.tracks.iter().map(|own| Row {
+            condition: &own.condition,
+            name: &own.track,
+            size: own.points,
+            loglik: own.loglik,
+            converged: own.converged,
+            error: own.error.as_deref(),
+            estimates: [&own.parameters, &own.derived],
+            units: &self.units[&*own.condition],
+        });
+        fit_table::store(folder, Self::FILE, ["track", "points"], rows)
+    }
 }
 
 impl fmt::Display for EachTrack {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut header = ["condition", "track", "points", "loglik"].map(String::from).to_vec();
         if let Some(fitted) = self.tracks.iter().find(|row| row.loglik.is_finite()) {
-            header.extend(fitted.parameters.0.iter().chain(&fitted.derived.0).map(|(name, _)| name.clone()));
+            header.extend(
+                fitted
+                    .parameters
+                    .0
+                    .iter()
+                    .chain(&fitted.derived.0)
+                    .map(|(name, _)| self.units[&*fitted.condition].beside(name)),
+            );
         }
         let cells = |row: &TrackFit| {
             let loglik = match &row.error {

@@ -2,6 +2,7 @@
 
 pub(crate) mod adequacy;
 pub(crate) mod analysis;
+mod cells;
 mod compare;
 mod datasets;
 pub mod diagnostics;
@@ -11,6 +12,7 @@ mod ending;
 mod estimate;
 mod filter;
 mod fit;
+mod fit_table;
 pub(crate) mod fitting;
 mod forest;
 mod inspect;
@@ -19,13 +21,16 @@ mod loglik;
 mod outcome;
 mod posterior;
 pub(crate) mod regression;
+mod replicates;
 pub(crate) mod residuals;
 mod rubin;
 mod sample;
 pub(crate) mod significance;
+mod spectrum;
 pub(crate) mod states;
 mod study;
 
+pub use cells::{CellFit, Cells, ConditionMeans, Contrast};
 pub use compare::{Comparison, Score};
 pub use each::{ColumnResult, Each};
 pub use each_track::{EachTrack, TrackFit};
@@ -38,16 +43,20 @@ pub use inspect_tracks::TrackInspection;
 pub use loglik::{Loglik, PerPoint};
 pub use outcome::Outcome;
 pub use regression::{Explained, PerTrait, TermTest};
+pub use replicates::{CellMean, Difference};
 pub use residuals::Residual;
 pub use sample::Sample;
 pub use significance::RatioTest;
+pub use spectrum::Spectrum;
 pub use states::States;
 
 use crate::context::{Context, Observer};
 use crate::data::Data;
 use crate::error::{Error, Result};
 pub use crate::families::guiding::Grid;
-pub use crate::families::tracks::{Approximation, Findings, Heterogeneity, MsdCheck};
+pub use crate::families::tracks::{
+    Approximation, FileSpectrum, Findings, Heterogeneity, MsdCheck, SpectrumPoint,
+};
 use crate::families::{self, Simulated, in_precision};
 use crate::spec::{Spec, Verb};
 
@@ -65,7 +74,7 @@ macro_rules! verbs {
         pub fn $name(spec: &Spec, data: &Data, observer: &dyn Observer) -> Result<$result> {
             match run(Verb::$verb, spec, data, observer)? {
                 Outcome::$result(result) => Ok(result),
-                _ => Err(Error::input("<<each>> and <<each_track>> give many results", "Call `run` for them.")),
+                _ => Err(Error::input("<<each>>, <<each_track>>, <<cells>> and <<spectrum>> give many results", "Call `run` for them.")),
             }
         }
     )*};
@@ -126,6 +135,8 @@ pub(crate) fn carry_out(context: &Context<'_>) -> Result<Outcome> {
         Verb::Fit if context.each_track => {
             Outcome::EachTrack(in_precision!(context, each_track::run(context))?)
         }
+        Verb::Fit if context.cells.is_some() => Outcome::Cells(in_precision!(context, cells::run(context))?),
+        Verb::Fit if context.spectrum => Outcome::Spectrum(spectrum::run(context)?),
         Verb::Fit => Outcome::Fit(fit::run(context)?),
         Verb::Sample => Outcome::Sample(sample::run(context)?),
         Verb::States => Outcome::States(states::run(context)?),

@@ -4,7 +4,8 @@ use std::{fmt, io};
 
 use super::ending::Ending;
 use super::{
-    Comparison, Each, EachTrack, Filtered, Fit, Inspection, Loglik, Sample, States, TrackInspection,
+    Cells, Comparison, Each, EachTrack, Filtered, Fit, Inspection, Loglik, Sample, Spectrum, States,
+    TrackInspection,
 };
 use crate::write::write_json;
 
@@ -38,7 +39,7 @@ macro_rules! outcome {
     };
 }
 
-outcome!(Inspection, TrackInspection, Loglik; Fit, EachTrack, Each, Sample, States, Comparison, Filtered);
+outcome!(Inspection, TrackInspection, Loglik; Fit, EachTrack, Cells, Spectrum, Each, Sample, States, Comparison, Filtered);
 
 impl Outcome {
     /// The posterior of the parameters, if it has one.

@@ -107,6 +107,13 @@ pub(super) fn take_data_as_they_are(revision: u32, verb: Verb, spec: &mut Spec) 
     }
 }
 
+/// Before revision 7, `compare` added no models to its two for tracks. It still adds none to counted populations.
+pub(super) fn keep_candidates(revision: u32, verb: Verb, spec: &mut Spec) {
+    if revision < 7 && verb == Verb::Compare && !spec.exposure.0.is_empty() && spec.populations.is_empty() {
+        spec.populations = vec![1];
+    }
+}
+
 /// What has been corrected since `revision` in results of this kind.
 pub(crate) fn corrections(revision: u32, verb: Verb, spec: &Spec) -> Vec<&'static str> {
     let (has, tracks) = (|name: &str| spec.model.iter().any(|own| own == name), !spec.exposure.0.is_empty());

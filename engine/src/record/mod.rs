@@ -150,6 +150,7 @@ impl Record {
         let value = value.ok_or_else(|| damaged(&"it holds no command that can be read"))?;
         let mut record: Self = serde_json::from_value(value).map_err(|error| damaged(&error))?;
         migration::take_data_as_they_are(record.revision, record.verb, &mut record.spec);
+        migration::keep_candidates(record.revision, record.verb, &mut record.spec);
         // These files are read and removed, and the folder may have come from anyone.
         if let Some(name) = record.own_files().find(|name| !Folder::is_inner(name)) {
             return Err(damaged(&format_args!("{name} lies outside its folder")));

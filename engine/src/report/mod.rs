@@ -6,6 +6,7 @@ mod axis;
 mod checks;
 mod data;
 mod draws;
+mod jumps;
 mod line;
 mod names;
 mod on_tree;

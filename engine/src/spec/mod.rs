@@ -113,7 +113,7 @@ spec! {
     "Tracks" {
         /// The fraction of a frame for which the camera was exposed, from 0 to 1; or one for each file
         exposure: PerFile, "X,..", ALL, needs TRACKS, in 0.0..=1.0;
-        /// The column that names each spot's track. By default its name shows it
+        /// The column that names each spot's track, or two with a comma between them. By default its name shows it
         particle: Option<String>, "COLUMN", READING, needs TRACKS;
         /// The column of frame numbers, likewise
         frame: Option<String>, "COLUMN", READING, needs TRACKS;
@@ -227,13 +227,17 @@ spec! {
         residuals: bool, "", &[Fit], needs TABLE;
         /// Fit every track alone
         each_track: bool, "", &[Fit], needs TRACKS;
+        /// Fit every cell alone, and take the cells as replicates: `files`, whose folders are the conditions, or the column that names them
+        cells: Option<String>, "COLUMN", &[Fit], needs TRACKS;
+        /// For brownian: the shares of a whole grid of diffusion coefficients
+        spectrum: bool, "", &[Fit], needs TRACKS;
         /// Model every column alone, on all cores, and give one table
         each: bool, "", &[Fit, Sample], needs TABLE;
         /// Do only the Ith of N equal parts of the columns, counted from 1
         shard: Option<String>, "I/N", &[Fit, Sample], needs &["each"];
         /// Switch the likelihood off, to see what the priors imply
         prior_only: bool, "", &[Sample];
-        /// Also draw all nodes jointly, this many times; not for tracks
+        /// Also draw all nodes jointly, this many times
         joint_draws: u32, "N", &[States];
         /// For sde and kunita: give each joint draw's state after every step, too
         paths: bool, "", &[States], needs &["joint_draws"];

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 
 /// What can be modelled, or simulated on. There must be one.
 const SOURCES: [&str; 7] = ["tree", "series", "tracks", "height", "tips", "times", "frames"];
-const EXCLUSIVE: [[&str; 2]; 7] = [
+const EXCLUSIVE: [[&str; 2]; 11] = [
     ["skip_trees", "tree_index"],
     ["draws", "ess"],
     ["sampler", "walk"],
@@ -15,6 +15,10 @@ const EXCLUSIVE: [[&str; 2]; 7] = [
     ["prior_only", "from_fit"],
     ["residuals", "each"],
     ["landmarks", "columns"],
+    ["cells", "each_track"],
+    ["cells", "spectrum"],
+    ["cells", "tie"],
+    ["spectrum", "each_track"],
 ];
 
 impl Spec {

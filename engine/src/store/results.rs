@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::context::Context;
 use crate::error::Result;
 use crate::inference::analysis::{Inference, Trace};
-use crate::inference::{Each, Outcome, states};
+use crate::inference::{Cells, Each, EachTrack, Outcome, Spectrum, states};
 use crate::record::Record;
 use crate::report;
 use crate::spec::Verb;
@@ -18,7 +18,15 @@ const FILES: [&str; 7] =
 
 /// What `verb` may write into its folder.
 pub(super) fn files(verb: Verb) -> Vec<&'static str> {
-    [&FILES[..], if verb == Verb::States { &states::FILES } else { &[Each::FILE] }].concat()
+    [
+        &FILES[..],
+        if verb == Verb::States {
+            &states::FILES
+        } else {
+            &[Each::FILE, EachTrack::FILE, Cells::FILE, Spectrum::FILE]
+        },
+    ]
+    .concat()
 }
 
 pub(super) fn write(
@@ -29,6 +37,9 @@ pub(super) fn write(
 ) -> Result<()> {
     match outcome {
         Outcome::Each(each) => each.store(folder)?,
+        Outcome::EachTrack(tracks) => tracks.store(folder)?,
+        Outcome::Cells(cells) => cells.store(folder)?,
+        Outcome::Spectrum(spectrum) => spectrum.store(folder)?,
         Outcome::States(states) => states.store(folder)?,
         _ => {}
     }

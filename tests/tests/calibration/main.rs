@@ -3,6 +3,7 @@
 //! A few replicates could reject nothing, so the tests of all cases are long, and `.ci/release` runs them.
 
 mod cases;
+mod cells;
 mod coverage;
 mod online;
 mod priors;

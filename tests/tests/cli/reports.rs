@@ -31,7 +31,7 @@ fn each_model_has_its_plots_and_they_change_no_draw() {
         ("--series series/series.csv --time time", &["series-1-x"]),
         (SINE, &["tree-1-x", "paths-1-x"]),
         ("@ --model kunita --steps 2", &["shapes-xy", "shapes-xz"]),
-        ("--tracks sim/tracks.csv --exposure 0.5", &["msd-1-tracks", "tracks-1-tracks"]),
+        ("--tracks sim/tracks.csv --exposure 0.5", &["msd-1-tracks", "jumps-1-tracks", "tracks-1-tracks"]),
     ];
     for (job, plots) in cases {
         let run = |out: &str| {

@@ -1,10 +1,13 @@
 //! Particle tracks, from files to results.
 
+mod cells;
+mod draws;
 mod fractions;
 mod motion;
 mod parts;
 mod plateaus;
 mod screening;
+mod spectrum;
 mod switching;
 
 use nalgebra::{DMatrix, DVector};

@@ -82,3 +82,18 @@ fn the_smallest_image_for_each_family_has_what_its_job_needs() {
         on_board(&desk, "stm32f405", suite.iter().find(|line| line.contains(words)).unwrap(), 3);
     }
 }
+
+#[test]
+#[ignore = "builds two more images"]
+fn switching_and_confinement_agree_in_images_of_their_own() {
+    let desk = desk!();
+    desk.text(rootward_tests::SIMULATE_TRACKS, 0);
+    desk.write("slow.csv", desk.read("sim/tracks.csv"));
+    for model in [
+        "--exposure 0.5 --switching --sampler nuts --precision f32",
+        "slow.csv --exposure 1,0.5 --frame-time 0.1,0.2 --model confined --tie j,tau,noise",
+    ] {
+        let job = format!("sample --tracks sim/tracks.csv {model} --chains 1 --burn-in 20 --draws 12");
+        on_board(&desk, "stm32f405", &format!("{job} --all-models"), 3);
+    }
+}

@@ -5,6 +5,7 @@ use super::{CurveKind, TrackModel};
 use crate::math::slices::{add_scaled, copy, part, part_mut};
 use crate::math::{Lanes, Real};
 use crate::model::{Shape, Span};
+use crate::random::Stream;
 use crate::track::{Adjoint, Batch, Law, Layout, MOST_TRACKS, Term, Tracks};
 
 /// Its axes fall into *groups* that have one covariance: one of all, or one of each. Each population has
@@ -163,6 +164,7 @@ impl<'a, T: Real> Condition<'a, T> {
     pub(super) fn each_state(
         &self,
         values: &[T],
+        mut stream: Option<&mut Stream>,
         scratch: &mut [T],
         receive: &mut dyn FnMut(usize, &[T]),
     ) -> Option<()> {
@@ -179,6 +181,7 @@ impl<'a, T: Real> Condition<'a, T> {
                 values,
                 [gradient, posterior, scratch],
             )?;
+            stream.as_mut().map_or(Some(()), |stream| filter.draw(scratch, stream, posterior))?;
             receive(index, posterior);
         }
         Some(())

@@ -6,6 +6,7 @@ use crate::infer::LaneDensity;
 use crate::math::slices::copy;
 use crate::math::{Lanes, Real};
 use crate::model::Shape;
+use crate::random::Stream;
 use crate::track::{MOST_KNOTS, Term, Tracks};
 use crate::{Error, Result};
 
@@ -81,18 +82,20 @@ impl<'a, T: Real> TrackLikelihood<'a, T> {
 
     /// Where particles switch, hands `receive` the index of each track of one `condition`, and for each of
     /// its frames in turn the chance of each population. They are as approximate as the likelihood, so one
-    /// may be slightly negative. The `values` are in each condition's own frames. It needs the feature `nuts`.
+    /// may be slightly negative. With a `stream` they are 1 for the states of a joint draw, and else 0.
+    /// The `values` are in each condition's own frames. It needs the feature `nuts`.
     pub fn states(
         &self,
         values: &[T],
         condition: usize,
+        stream: Option<&mut Stream>,
         scratch: &mut [T],
         receive: &mut dyn FnMut(usize, &[T]),
     ) -> Option<()> {
         self.conditions()
             .nth(condition)
             .filter(|_| cfg!(feature = "nuts"))?
-            .each_state(values, scratch, receive)
+            .each_state(values, stream, scratch, receive)
     }
 
     /// Hands `receive` the index and the term of each track of one condition, as if it belonged to

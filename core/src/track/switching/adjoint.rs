@@ -8,11 +8,11 @@ use crate::math::slices::{add_scaled, copy};
 use crate::math::{Lanes, Real};
 
 /// What the filter has kept of one frame.
-struct Frame<'t, L> {
+pub(super) struct Frame<'t, L> {
     inverse: L,
     before: &'t [Sequence<L>],
-    branches: &'t [Branch<L>],
-    after: &'t [Sequence<L>],
+    pub(super) branches: &'t [Branch<L>],
+    pub(super) after: &'t [Sequence<L>],
 }
 
 impl<T: Real> Switching<T> {
@@ -71,7 +71,7 @@ impl<T: Real> Switching<T> {
 
     /// The one after the frame `earlier`.
     #[cfg_attr(optimised, inline(always))]
-    fn frame<'t, L: Lanes>(&self, tape: &'t [L], earlier: u32) -> Option<Frame<'t, L>> {
+    pub(super) fn frame<'t, L: Lanes>(&self, tape: &'t [L], earlier: u32) -> Option<Frame<'t, L>> {
         let (last, own) = tape.get(earlier as usize * self.block()..)?.split_at_checked(self.block())?;
         let ((&inverse, own), count) = (own.split_first()?, self.count(earlier));
         let (after, branches) = own.split_at_checked(self.kept())?;

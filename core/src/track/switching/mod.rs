@@ -10,6 +10,7 @@
 
 mod adjoint;
 mod chain;
+mod draw;
 mod filter;
 
 pub(crate) use chain::{Chances, pull_back_stationary, stationary};

@@ -78,7 +78,7 @@ fn filtered(
             TrackData { exposure, counts: &[1], tracks: Tracks { errors, ..tracks }, ..TrackData::default() };
         let (likelihood, mut states) = (TrackLikelihood::new(model, data)?, Vec::new());
         let scratch = &mut vec![f64::NAN; likelihood.states_scratch()];
-        likelihood.states(values, 0, scratch, &mut |_, own| states.extend(own));
+        likelihood.states(values, 0, None, scratch, &mut |_, own| states.extend(own));
         Ok((likelihood.log_density(values, &mut scratch[..likelihood.scratch()]), states))
     })
 }

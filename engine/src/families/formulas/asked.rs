@@ -10,7 +10,7 @@ use crate::parameters::Asked;
 use crate::read::nearest;
 use crate::text::{quote, quote_all};
 
-pub(in crate::families) fn read_asked(texts: &[String], problem: &dyn Problem) -> Result<Vec<Asked>> {
+pub(crate) fn read_asked(texts: &[String], problem: &dyn Problem) -> Result<Vec<Asked>> {
     let (table, mut all) = (problem.parameters(), Vec::<Asked>::new());
     let names = || table.listed().map(|index| table.name(index));
     for text in texts {

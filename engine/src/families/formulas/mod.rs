@@ -7,7 +7,8 @@ mod program;
 mod syntax;
 mod variates;
 
-pub(super) use asked::{derived, read_asked};
+pub(super) use asked::derived;
+pub(crate) use asked::read_asked;
 use graph::{COLUMNS, Graph, Node, PARAMETERS, Place, STATE};
 pub(crate) use graph::{Leaves, Scope};
 pub(crate) use laws::Law;

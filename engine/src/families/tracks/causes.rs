@@ -5,12 +5,14 @@
 use rootward_core::math::Real;
 use serde::Serialize;
 
-use super::TrackProblem;
 use super::msd_check::{MsdCheck, SIGNIFICANT_SCORE, score};
+use super::{Conditions, TrackProblem};
 use crate::read::Track;
 
 /// Two windows of three steps share no spot if they begin this far apart.
 const APART: usize = 4;
+/// So many standard errors are no finding, but worth a look.
+const HINT: f64 = 2.5;
 
 /// What would explain it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -39,17 +41,29 @@ impl Cause {
 /// motion neither is biased by the other, however that varies.
 type Window = Vec<[f64; 2]>;
 
+impl Conditions {
+    /// The scores of runs of like steps, of a `gamma` that varies, and of a localisation error that does.
+    fn scores(&self) -> [f64; 3] {
+        let windows = Vec::from_iter(self.all.iter().map(|condition| {
+            Vec::from_iter(condition.tracks.iter().map(|own| windows(own, condition.exposure.unwrap_or(0.0))))
+        }));
+        let [motion, precision] =
+            [0, 1].map(|which| score(windows.iter().flat_map(|own| covariances(own, which))));
+        [score(self.tracks().map(runs)), motion, precision]
+    }
+
+    /// Whether the steps give any reason to weigh several populations.
+    pub(super) fn hint_at_populations(&self) -> bool {
+        self.scores()[..2].iter().any(|&score| score > HINT)
+    }
+}
+
 impl TrackProblem {
     pub(super) fn cause(&self, msd: Option<MsdCheck>) -> Cause {
-        if score(self.conditions.tracks().map(runs)) > SIGNIFICANT_SCORE {
+        let [runs, motion, precision] = self.conditions.scores();
+        if runs > SIGNIFICANT_SCORE {
             return Cause::Switching;
         }
-        let [motion, precision] = [0, 1].map(|which| {
-            score(self.conditions.all.iter().flat_map(|condition| {
-                let exposure = condition.exposure.unwrap_or(0.0);
-                covariances(&Vec::from_iter(condition.tracks.iter().map(|own| windows(own, exposure))), which)
-            }))
-        });
         // A mixture has explained some of the differences in motion already.
         let is_mixed = self.model.populations > 1;
         if precision > SIGNIFICANT_SCORE && (is_mixed || precision > motion) && !self.model.has_errors {

@@ -45,7 +45,8 @@ pub(crate) fn pair_errors(track: &Track, lag: usize) -> f64 {
     }
 }
 
-fn paired_spots(track: &Track, lag: usize) -> impl Iterator<Item = (usize, usize)> {
+/// The places of those pairs among the spots.
+pub(crate) fn paired_spots(track: &Track, lag: usize) -> impl Iterator<Item = (usize, usize)> {
     let points = offsets(track).zip(0..);
     let mut later = points.clone().peekable();
     points.filter_map(move |(frame, from)| {

@@ -6,10 +6,10 @@ use super::{TrackProblem, simulation, switching, track_model};
 use crate::context::Context;
 use crate::error::Result;
 use crate::families::{Family, Kind, Model, Problem, Setup, Simulated, in_precision};
-use crate::spec::{Noise, Spec};
+use crate::spec::{Noise, Spec, Verb};
 
 const FIELDS: &str = "velocity offset per_axis populations tie noise";
-const OF_BROWNIAN: &str = "velocity offset per_axis populations tie noise switching";
+const OF_BROWNIAN: &str = "velocity offset per_axis populations tie noise switching spectrum";
 const OF_SPLINES: &str = "velocity offset per_axis populations tie noise knots levels_off";
 const DEFAULT_KNOTS: u8 = 4;
 
@@ -40,9 +40,13 @@ impl Family for Tracks {
     }
 
     fn resolve(&self, context: &mut Context<'_>) -> Result<()> {
-        let Spec { model, noise, populations, knots, switching, .. } = &mut context.spec;
-        noise.get_or_insert(Noise::Diagonal);
-        populations.resize(populations.len().max(1), if *switching { 2 } else { 1 });
+        let is_compared = context.verb == Verb::Compare;
+        let Spec { model, noise, populations, knots, switching, spectrum, .. } = &mut context.spec;
+        noise.get_or_insert(if *spectrum { Noise::Isotropic } else { Noise::Diagonal });
+        if populations.is_empty() {
+            let counts = [(is_compared || !*switching).then_some(1), switching.then_some(2)];
+            populations.extend(counts.into_iter().flatten());
+        }
         *knots = knots.or(model.iter().any(|name| curve(name).is_spline()).then_some(DEFAULT_KNOTS));
         Ok(())
     }
@@ -59,18 +63,26 @@ impl Family for Tracks {
     fn candidates(&self, setup: Setup<'_>) -> Result<Vec<&'static str>> {
         Ok(match setup.dataset.tracks().two_loci {
             true => vec!["two-locus-rouse", "two-locus-heuristic"],
-            false => vec!["brownian", "powerlaw", "confined"],
+            false => vec!["brownian", "powerlaw"],
         })
     }
 
-    /// Two Brownian populations, with and without switching, unless the user has counted them.
-    fn widen(&self, Setup { dataset, .. }: Setup<'_>, spec: &mut Spec) {
+    /// Confinement, and two Brownian populations with and without switching, unless the user has counted them.
+    fn widen(&self, Setup { dataset, context, .. }: Setup<'_>, spec: &mut Spec) {
         let conditions = dataset.tracks();
-        if spec.populations.is_empty()
-            && !conditions.two_loci
-            && conditions.longest_lag() < switching::LONGEST
+        if !spec.populations.is_empty() || conditions.two_loci {
+            return;
+        }
+        spec.model.push("confined".into());
+        // A population too many gives the posterior long arms, and its evidence takes minutes.
+        if conditions.longest_lag() < switching::LONGEST
+            && (spec.no_evidence || conditions.hint_at_populations())
         {
-            (spec.populations, spec.switching) = (vec![1, 2], true);
+            spec.switching = true;
+        } else if !spec.switching {
+            context.note(
+                "Two populations are not weighed here. <<switching>> adds them, with and without switching.",
+            );
         }
     }
 

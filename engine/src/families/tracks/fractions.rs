@@ -93,7 +93,7 @@ impl Uncertainty for WeightError {
     }
 }
 
-fn reweighted(mut shares: Vec<f64>, logs: impl Iterator<Item = f64>) -> Vec<f64> {
+pub(super) fn reweighted(mut shares: Vec<f64>, logs: impl Iterator<Item = f64>) -> Vec<f64> {
     shares.iter_mut().zip(logs).for_each(|(share, log)| *share = Real::ln(*share) + log);
     to_weights(&mut shares);
     shares

@@ -19,18 +19,36 @@ pub(super) struct Units {
     pub(super) time: &'static str,
 }
 
+impl Units {
+    /// The diffusion coefficient at a `gamma` of 1.
+    pub(super) fn diffusion(&self) -> f64 {
+        self.pixel * self.pixel / (2.0 * self.frame)
+    }
+
+    /// The unit of that.
+    pub(super) fn of_diffusion(&self) -> String {
+        format!("{}²/{}", self.length, self.time)
+    }
+}
+
 impl TrackProblem {
     pub(super) fn physical(&self) -> Vec<Derived> {
         let of_element = |element| {
-            [self.in_units(element), self.radius(element), self.free_diffusion(element)].into_iter().flatten()
+            [
+                self.in_units(element),
+                self.locus_error(element),
+                self.radius(element),
+                self.free_diffusion(element),
+            ]
+            .into_iter()
+            .flatten()
         };
         elements(&self.model).flat_map(of_element).collect()
     }
 
     /// Those of the value at `index`.
-    pub(super) fn units(&self, scope: Scope, index: usize) -> Units {
-        let (pixel, length) =
-            self.conditions.all[scope.condition].length.clone().unwrap_or((1.0, "unit".into()));
+    pub(super) fn units(&self, condition: usize, index: usize) -> Units {
+        let (pixel, length) = self.conditions.all[condition].length.clone().unwrap_or((1.0, "unit".into()));
         let (frame, time) = self.frame_seconds(index).map_or((1.0, "frame"), |seconds| (seconds, "s"));
         Units { pixel, length, frame, time }
     }
@@ -49,7 +67,9 @@ impl TrackProblem {
         let (Declaration { name, span, .. }, scope, axis) = element;
         let (condition, table, index) =
             (&self.conditions.all[scope.condition], &self.parameters, span.start + axis);
-        let Units { pixel, length, frame, time } = self.units(scope, index);
+        let units = self.units(scope.condition, index);
+        let (diffusion, of_diffusion) = (units.diffusion(), units.of_diffusion());
+        let Units { pixel, length, frame, time } = units;
         let (area, origin) = (pixel * pixel, table.origin(index));
         let scaled = |new: &str, factor: f64| {
             let derived = Derived::of_parameter(self.derived_name(new, element, &[index])?, table, index);
@@ -61,7 +81,7 @@ impl TrackProblem {
                 (scaled("localisation_error", 1.0)?.shown_as(move |noise| noise.sqrt() * pixel), length)
             }
             ("gamma", _) if self.model.curve == CurveKind::Brownian => {
-                (scaled("D", area / (2.0 * frame))?, format!("{length}²/{time}"))
+                (scaled("D", diffusion)?, of_diffusion)
             }
             ("switch", _) => (scaled("rate", 1.0 / frame)?, format!("1/{time}")),
             _ if condition.length.is_none() && condition.frame_seconds.is_none() => return None,
@@ -73,7 +93,7 @@ impl TrackProblem {
                 (derived, format!("{length}²/{time}^alpha"))
             }
             ("gamma", _) => (scaled("physical_gamma", area / frame.sqrt())?, format!("{length}²/{time}^0.5")),
-            ("d", _) => (scaled("physical_d", area / frame)?, format!("{length}²/{time}")),
+            ("d", _) => (scaled("physical_d", area / frame)?, of_diffusion),
             ("j" | "msd", _) => (scaled(&format!("physical_{name}"), area)?, format!("{length}²")),
             ("tau", _) => (scaled("physical_tau", frame)?, time.into()),
             ("velocity", _) => (scaled("physical_velocity", pixel / frame)?, format!("{length}/{time}")),
@@ -81,6 +101,21 @@ impl TrackProblem {
             _ => return None,
         };
         Some(derived.in_unit(unit))
+    }
+
+    /// Whether a track is the vector between two loci, whose errors `noise` is then the sum of.
+    fn is_of_pair(&self) -> bool {
+        self.conditions.two_loci || self.model.has_stationary_positions()
+    }
+
+    /// The localisation error of each of two loci, if theirs are equal.
+    fn locus_error(&self, element: Element) -> Option<Derived> {
+        let (Declaration { name, span, .. }, scope, axis) = element;
+        let index = (name == "noise" && self.is_of_pair()).then_some(span.start + axis)?;
+        let (name, Units { pixel, length, .. }) =
+            (self.derived_name("locus_error", element, &[index])?, self.units(scope.condition, index));
+        let derived = Derived::of_parameter(name, &self.parameters, index);
+        Some(derived.shown_as(move |noise| (noise / 2.0).sqrt() * pixel).in_unit(length))
     }
 
     /// Where an `element` is, if it is the `j` of a trap.
@@ -92,7 +127,8 @@ impl TrackProblem {
     /// That of the ball which has the trap's variance if it is filled evenly.
     fn radius(&self, element: Element) -> Option<Derived> {
         let j = self.trap(element)?;
-        let (Units { pixel, length, .. }, axes) = (self.units(element.1, j), f64::from(self.model.axes));
+        let (Units { pixel, length, .. }, axes) =
+            (self.units(element.1.condition, j), f64::from(self.model.axes));
         let derived = Derived::of_parameter(self.derived_name("radius", element, &[j])?, &self.parameters, j);
         Some(derived.shown_as(move |j| ((axes + 2.0) * j).sqrt() * pixel).in_unit(length))
     }
@@ -101,11 +137,11 @@ impl TrackProblem {
     fn free_diffusion(&self, element: Element) -> Option<Derived> {
         let ((_, scope, axis), j) = (element, self.trap(element)?);
         let tau = self.model.curve(scope.condition, scope.population?, 1).index(axis, axis)?;
-        let Units { pixel, length, frame, time } = self.units(scope, tau);
-        let (name, factor) = (self.derived_name("D", element, &[j, tau])?, pixel * pixel / frame);
+        let units = self.units(scope.condition, tau);
+        let (name, factor) = (self.derived_name("D", element, &[j, tau])?, 2.0 * units.diffusion());
         let size = factor * self.parameters.size(j) / self.parameters.size(tau);
         let derived =
             Derived::new(name, (0.0, f64::INFINITY), size, move |values| factor * values[j] / values[tau]);
-        Some(derived.in_unit(format!("{length}²/{time}")))
+        Some(derived.in_unit(units.of_diffusion()))
     }
 }

@@ -123,7 +123,7 @@ fn pose(context: &Context<'_>, frames: usize) -> Result<TrackProblem> {
 }
 
 /// Each value is its prediction from those before it, plus an error of the right variance.
-fn draw_positions<T: Float>(
+pub(super) fn draw_positions<T: Float>(
     recorded: &Recorded<'_, T>,
     mean: f64,
     count: usize,

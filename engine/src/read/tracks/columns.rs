@@ -24,6 +24,7 @@ pub(super) struct Roles {
     /// Whether frames are to be counted from times.
     pub(super) has_only_times: bool,
     pub(super) coordinates: Vec<Coordinate>,
+    pub(super) group: Option<usize>,
     pub(super) errors: Vec<usize>,
     pub(super) time: Option<usize>,
     /// Imaris's column with the unit of length.
@@ -65,6 +66,11 @@ impl Roles {
             frame,
             has_only_times,
             coordinates: finder.coordinates(&given.coordinates)?,
+            group: given
+                .group
+                .as_ref()
+                .map(|name| finder.named(name, "<<cells>> or <<particle>>"))
+                .transpose()?,
             errors: given.errors.iter().map(|name| finder.named(name, "<<se>>")).collect::<Result<_>>()?,
             time: if has_only_times { Some(frame) } else { timed.or(first(&TIME)) },
             unit: first(&["unit", "units"]),
@@ -79,6 +85,7 @@ impl Roles {
 
     fn check_distinct(&self, table: &Table) -> Result<()> {
         let mut used = vec![self.particle, self.frame];
+        used.extend(self.group);
         used.extend(self.coordinates.iter().map(|axis| axis.first));
         // Axes may share their errors.
         let distinct = used.len();

@@ -37,6 +37,24 @@ impl<'a> Ids<'a> {
     }
 }
 
+/// Tracks that are named by two columns, numbered likewise.
+#[derive(Default)]
+pub(super) struct Grouped<'a> {
+    /// The name of each, and that of its group.
+    pub(super) names: Vec<(String, &'a str)>,
+    numbers: HashMap<(&'a str, usize), usize>,
+}
+
+impl<'a> Grouped<'a> {
+    /// The one that has the number `track` among the `ids` of its `group`.
+    pub(super) fn track(&mut self, group: &'a str, track: usize, ids: &Ids<'_>) -> usize {
+        *self.numbers.entry((group, track)).or_insert_with(|| {
+            self.names.push((format!("{group}/{}", ids.names[track]), group));
+            self.names.len() - 1
+        })
+    }
+}
+
 /// One spelling for each whole number. `None` for the marks of no track, and saspt's negative ids.
 fn canonical(text: &str) -> Option<Cow<'_, str>> {
     // Long ids stay text, since neighbours could round to the same float.

@@ -24,6 +24,8 @@ const AXES: [&str; 3] = ["x", "y", "z"];
 pub struct Track {
     /// The file's name for the track, with 3.0 written as 3. Those of TrackMate's tracks XML count from 0.
     pub id: String,
+    /// What its column of [`TrackColumns::group`] says, which then begins its `id` too; or else nothing.
+    pub group: String,
     /// The frames that have a position, strictly ascending.
     pub frames: Vec<i64>,
     /// For each frame in turn, one finite number for each axis.
@@ -59,6 +61,8 @@ impl Track {
 pub struct TrackColumns {
     /// The column of track ids, from `particle`.
     pub particle: Option<String>,
+    /// The column of the cell or movie within which those are unique: from `cells`, or the first of two in `particle`.
+    pub group: Option<String>,
     /// The column of frame numbers, from `frame`.
     pub frame: Option<String>,
     /// Up to three columns of coordinates, from `columns`.

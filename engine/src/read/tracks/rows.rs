@@ -1,10 +1,10 @@
 //! Reads a table that has a row for each spot.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::mem::replace;
 
 use super::columns::{Coordinate, Roles};
-use super::ids::Ids;
+use super::ids::{Grouped, Ids};
 use super::spots::{ALL_HIDDEN, Axis, Spot, drop_constant, gather, whole};
 use super::{TrackColumns, TrackFile, units};
 use crate::error::Result;
@@ -15,7 +15,7 @@ pub(super) fn read(table: &Table, columns: &TrackColumns) -> Result<TrackFile> {
     let rows = Rows { table, roles: Roles::find(table, columns)? };
     let roles = &rows.roles;
     let (frames, step) = rows.frames()?;
-    let Linked { names, spots, unlinked, hidden } = rows.spots(frames)?;
+    let Linked { names, groups, spots, unlinked, hidden } = rows.spots(frames)?;
 
     let two_loci = roles.coordinates.iter().any(|coordinate| coordinate.second.is_some());
     let mut axes = Vec::new();
@@ -36,9 +36,12 @@ pub(super) fn read(table: &Table, columns: &TrackColumns) -> Result<TrackFile> {
         rows.check_all_or_no_units(&axes)?;
     }
     let errors = rows.errors(&axes, &spots)?;
-    let tracks = gather(names, &spots, [&axes, &errors], |row, message, help| {
+    let mut tracks = gather(names, &spots, [&axes, &errors], |row, message, help| {
         table.error_at(roles.header_rows + row, roles.frame, message, help)
     })?;
+    for track in &mut tracks {
+        track.group = groups.get(&track.id).cloned().unwrap_or_default();
+    }
 
     let axes: Vec<String> = axes.into_iter().map(|axis| axis.name).collect();
     let stated_seconds = roles.time.and_then(|time| rows.stated(time, units::seconds));
@@ -59,6 +62,8 @@ pub(super) fn read(table: &Table, columns: &TrackColumns) -> Result<TrackFile> {
 /// The spots of the tracks that are not hidden, with the names of all.
 struct Linked {
     names: Vec<String>,
+    /// By those names, if there is a column of groups.
+    groups: HashMap<String, String>,
     spots: Vec<Spot>,
     unlinked: usize,
     hidden: usize,
@@ -100,12 +105,25 @@ impl Rows<'_> {
     fn spots(&self, frames: Vec<f64>) -> Result<Linked> {
         let (table, roles) = (self.table, &self.roles);
         let (mut ids, mut unlinked, mut hidden) = (Ids::default(), 0, BTreeSet::new());
-        let mut spots = Vec::with_capacity(table.rows());
+        let (mut spots, mut grouped) = (Vec::with_capacity(table.rows()), Grouped::default());
         for (row, frame) in frames.into_iter().enumerate() {
             let table_row = roles.header_rows + row;
             let Some(track) = ids.track(table, table_row, roles.particle) else {
                 unlinked += 1;
                 continue;
+            };
+            let track = match roles.group {
+                Some(column) if table.is_missing(table_row, column) => {
+                    let remedy = "Name the cell or the movie of every spot that is in a track.";
+                    return Err(table.error_at(
+                        table_row,
+                        column,
+                        "this part of the track's name is missing",
+                        remedy,
+                    ));
+                }
+                Some(column) => grouped.track(table.text(table_row, column), track, &ids),
+                None => track,
             };
             if self.is_hidden(table_row) {
                 hidden.insert(track);
@@ -132,7 +150,13 @@ impl Rows<'_> {
                 "Link the spots before exporting them, or name another column with <<particle>>.",
             ));
         }
-        Ok(Linked { names: ids.names, spots, unlinked, hidden: hidden.len() })
+        let groups = grouped.names.iter().map(|(name, group)| (name.clone(), group.to_string())).collect();
+        let names = if roles.group.is_some() {
+            grouped.names.into_iter().map(|own| own.0).collect()
+        } else {
+            ids.names
+        };
+        Ok(Linked { names, groups, spots, unlinked, hidden: hidden.len() })
     }
 
     fn axis(&self, coordinate: &Coordinate) -> Result<Axis> {

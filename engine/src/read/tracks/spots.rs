@@ -95,7 +95,13 @@ pub(super) fn gather(
         }
         let deviations = members.iter().flat_map(|&(_, row)| errors.iter().map(move |own| own.values[row]));
         let (frames, errors) = (members.iter().map(|&(frame, _)| frame), deviations.map(|own| own * own));
-        tracks.push(Track { id, frames: frames.collect(), positions, errors: errors.collect() });
+        tracks.push(Track {
+            id,
+            frames: frames.collect(),
+            positions,
+            errors: errors.collect(),
+            group: String::new(),
+        });
     }
     if tracks.is_empty() {
         return Err(error_at(

@@ -67,7 +67,7 @@ fn read_axes(text: &str, axes: &[&str]) -> Result<TrackFile> {
 }
 
 fn track(id: &str, frames: &[i64], positions: &[f64]) -> Track {
-    Track { id: id.into(), frames: frames.into(), positions: positions.into(), errors: Vec::new() }
+    Track { id: id.into(), frames: frames.into(), positions: positions.into(), ..Track::default() }
 }
 
 fn expected(ids: [&str; 2]) -> [Track; 2] {

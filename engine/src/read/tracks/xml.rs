@@ -53,8 +53,12 @@ type FormatOf = fn(&Element<'_>) -> Result<Box<dyn Format>>;
 pub(super) fn read(source: &Source, columns: &TrackColumns, format_of: FormatOf) -> Result<TrackFile> {
     let Contents { names, spots, starts, values, length_unit, interval, seconds, unlinked, hidden } =
         read_document(source, format_of)?;
-    if columns.particle.is_some() || columns.frame.is_some() || !columns.errors.is_empty() {
-        let message = "XML has no columns for <<particle>>, <<frame>> or <<se>> to name";
+    if columns.particle.is_some()
+        || columns.group.is_some()
+        || columns.frame.is_some()
+        || !columns.errors.is_empty()
+    {
+        let message = "XML has no columns for <<particle>>, <<frame>>, <<cells>> or <<se>> to name";
         return Err(source.error(message, "Leave them out."));
     }
     let mut axes =

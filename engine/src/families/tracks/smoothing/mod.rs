@@ -1,5 +1,6 @@
 //! Positions without their localisation error, at every frame of a track.
 
+mod draw;
 mod kalman;
 mod kriging;
 mod toeplitz;
@@ -7,6 +8,7 @@ mod toeplitz;
 use std::ops::Range;
 
 use rootward_core::model::tracks::CurveKind;
+use rootward_core::random::Stream;
 use rootward_core::track::{Recorded, Storage};
 
 use super::TrackProblem;
@@ -16,6 +18,7 @@ use crate::families::conditions::{offsets, span};
 use crate::families::{Cells, Smoother, widen};
 use crate::lanes::Float;
 
+#[derive(Clone)]
 pub(super) struct TrackSmoother<'a> {
     problem: &'a TrackProblem,
     /// For each condition: its filled tracks and then its sparse ones, the shortest first.
@@ -25,6 +28,7 @@ pub(super) struct TrackSmoother<'a> {
 }
 
 /// One track.
+#[derive(Clone)]
 struct Frames {
     /// Its first, among those of all tracks.
     start: usize,
@@ -132,6 +136,10 @@ impl<T: Float> Smoother<T> for TrackSmoother<'_> {
             }
         }
         Ok([means, variances])
+    }
+
+    fn draw(&self, values: &[T], stream: &mut Stream) -> Result<Cells> {
+        self.draw_all(&widen(values), stream)
     }
 }
 

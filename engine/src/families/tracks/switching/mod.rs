@@ -93,12 +93,13 @@ impl TrackProblem {
             let (scope, table) = (element.1, &self.parameters);
             let own = Vec::from_iter(exits(scope.condition, scope.population?));
             let (name, Units { frame, time, .. }) =
-                (self.derived_name("dwell_time", element, &own)?, self.units(scope, own[0]));
+                (self.derived_name("dwell_time", element, &own)?, self.units(scope.condition, own[0]));
             let derived = match own[..] {
                 [only] => Derived::of_parameter(name, table, only),
                 _ => {
-                    let terms =
-                        Vec::from_iter(own.iter().map(|&own| (own, frame / self.units(scope, own).frame)));
+                    let terms = Vec::from_iter(
+                        own.iter().map(|&own| (own, frame / self.units(scope.condition, own).frame)),
+                    );
                     let leaving =
                         move |values: &[f64]| terms.iter().map(|&(own, weight)| weight * values[own]).sum();
                     Derived::new(name, (0.0, 1.0), 1.0, leaving)
