@@ -5,7 +5,7 @@ use super::character::{CharacterData, CharacterLikelihood, CharacterModel};
 use super::family::Family;
 use super::gaussian::{RegimeLikelihood, Route, SpectrumLikelihood, TraitData, TraitLikelihood, TraitModel};
 use super::guided::GuidedModel;
-use super::tracks::{TrackData, TrackLikelihood, TrackModel};
+use super::tracks::{self, TrackData, TrackLikelihood, TrackModel};
 use crate::infer::LaneDensity;
 use crate::math::{Lanes, Real};
 use crate::tree::Painting;
@@ -60,6 +60,7 @@ macro_rules! families {
 
             pub(crate) fn tag(&self) -> u8 {
                 match self {
+                    Self::Tracks(model, data) if model.needs_motion(data) => tracks::MOTION_TAG,
                     $(Self::$name(..) => $tag,)*
                     Self::Guided(model) => model.tag(),
                     Self::Augmented(model) => model.tag(),
@@ -79,6 +80,7 @@ macro_rules! families {
                 match tag {
                     $($tag if cfg!(feature = $feature) => <$family<T> as Family<T>>::read(reader).map(|($($part),*)| Self::$name($($part),*)),)*
                     9 | 10 if cfg!(feature = "augmented") => AugmentedModel::read(tag, reader).map(Self::Augmented),
+                    tracks::MOTION_TAG if cfg!(feature = "motion") => tracks::read_motion(reader).map(|(model, data)| Self::Tracks(model, data)),
                     _ if cfg!(feature = "guided") => GuidedModel::read(tag, reader).map(Self::Guided),
                     _ => Err(Error::Unsupported),
                 }
@@ -120,7 +122,7 @@ macro_rules! families {
     };
 }
 
-// The tags 3, 4, 6 and 7 are those of guided models, and 9 and 10 those of augmented ones.
+// The tags 3, 4, 6 and 7 are those of guided models, 9 and 10 those of augmented ones, and tracks have 11 too.
 families! {
     /// Traits on a tree or a series. Routes differ in rounding, so the choice is part of it.
     Traits(model: TraitModel, route: Route, data: TraitData<'a, T>) => TraitLikelihood, 0, "traits";

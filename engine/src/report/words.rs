@@ -26,6 +26,7 @@ pub(super) fn model(page: &Page<'_>) -> Markup {
             @if let Some(column) = spec.regimes.as_ref().filter(|_| !spec.painted) {
                 " The parameters that have a regime's name follow the state of " (printable(column)) "."
             }
+            @if spec.switching { " A particle switches between populations, with the chances switch from one frame to the next." }
             @if !spec.se.is_empty() { " Each value has a known standard error." }
             @if let Some(trees) = page.inference.map(|own| own.trees).filter(|&trees| trees > 1) {
                 " Each of " (trees) " trees was sampled alone, and all weigh the same. The one drawn has the most credible clades."

@@ -3,6 +3,7 @@
 //! Each field is declared once, with all that a front end needs to offer it: see [`FIELDS`].
 
 mod choices;
+mod per_file;
 mod rules;
 
 use std::ops::RangeInclusive;
@@ -11,6 +12,7 @@ pub use choices::{
     Align, Cov, Family, Kernel, Method, Noise, Precision, Rates, RootStates, Sampler, Shifts, Varying, Verb,
     Walk,
 };
+pub use per_file::PerFile;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -97,8 +99,8 @@ spec! {
         na: Vec<String>, "CODE", ALL_AND_FILTER, needs &["tree", "series", "tracks"];
         /// The traits, or `all` for every numeric column; for tracks, the coordinates. A single candidate need not be named
         columns: Vec<String>, "A,B", ALL_AND_FILTER;
-        /// The columns of known standard errors, one for each trait
-        se: Vec<String>, "A_SE,B_SE", READING_AND_FILTER, needs TABLE;
+        /// The columns of known standard errors, one for each trait; for tracks, of each spot's localisation error
+        se: Vec<String>, "A_SE,B_SE", READING_AND_FILTER, needs &["tree", "series", "tracks"];
         /// Columns to regress on: numbers, or categories. `a*b` is both and their interaction
         predictors: Vec<String>, "A,B", ALL_AND_FILTER, needs &["traits", "series", "tree"];
         /// The reference level of a predictor, which makes it a category; by default the first in byte order. May be repeated
@@ -111,14 +113,16 @@ spec! {
         log: Vec<String>, "A,B", READING_AND_FILTER, needs TABLE;
     }
     "Tracks" {
-        /// The fraction of a frame for which the camera was exposed, from 0 to 1
-        exposure: Option<f64>, "X", ALL, needs TRACKS, in 0.0..=1.0;
-        /// The column that names each spot's track. By default its name shows it
+        /// The fraction of a frame for which the camera was exposed, from 0 to 1; or one for each file
+        exposure: PerFile, "X,..", ALL, needs TRACKS, in 0.0..=1.0;
+        /// The column that names each spot's track, or two with a comma between them. By default its name shows it
         particle: Option<String>, "COLUMN", READING, needs TRACKS;
         /// The column of frame numbers, likewise
         frame: Option<String>, "COLUMN", READING, needs TRACKS;
-        /// The seconds from frame to frame, for results in physical units
-        frame_time: Option<f64>, "S", READING, needs TRACKS, in POSITIVE;
+        /// Leave out the tracks that have fewer spots than this
+        min_spots: Option<u32>, "N", READING, needs TRACKS, in 1.0..=MAX;
+        /// The seconds from frame to frame, for results in physical units; or one for each file
+        frame_time: PerFile, "S,..", READING, needs TRACKS, in POSITIVE;
         /// The micrometres in a pixel, for results in physical units
         pixel_size: Option<f64>, "UM", READING, needs TRACKS, in POSITIVE;
         /// Add a constant drift
@@ -129,6 +133,10 @@ spec! {
         per_axis: bool, "", MODELLING;
         /// A mixture of this many kinds of track; 1 by default. `compare` takes several
         populations: Vec<u8>, "K,..", MODELLING, in 1.0..=8.0;
+        /// For brownian: a particle switches between the populations, of which there are then 2 by default
+        switching: bool, "", MODELLING;
+        /// The past states that the likelihood of switching tells apart. Each one more makes it slower and more exact
+        history: Option<u8>, "N", &[Loglik, Fit, Sample, States, Compare], needs &["switching"], in 1.0..=8.0;
         /// For several files: the parameters that are the same in all
         tie: Vec<String>, "A,B", &[Loglik, Fit, Sample, States, Compare];
         /// The free points of a spline; 4 by default
@@ -231,13 +239,17 @@ spec! {
         residuals: bool, "", &[Fit], needs TABLE;
         /// Fit every track alone
         each_track: bool, "", &[Fit], needs TRACKS;
+        /// Fit every cell alone, and take the cells as replicates: `files`, whose folders are the conditions, or the column that names them
+        cells: Option<String>, "COLUMN", &[Fit], needs TRACKS;
+        /// For brownian: the shares of a whole grid of diffusion coefficients
+        spectrum: bool, "", &[Fit], needs TRACKS;
         /// Model every column alone, on all cores, and give one table
         each: bool, "", &[Fit, Sample], needs TABLE;
         /// Do only the Ith of N equal parts of the columns, counted from 1
         shard: Option<String>, "I/N", &[Fit, Sample], needs &["each"];
         /// Switch the likelihood off, to see what the priors imply
         prior_only: bool, "", &[Sample];
-        /// Also draw all nodes jointly, this many times; not for tracks
+        /// Also draw all nodes jointly, this many times
         joint_draws: u32, "N", &[States];
         /// For sde and kunita: give each joint draw's state after every step, too
         paths: bool, "", &[States], needs &["joint_draws"];

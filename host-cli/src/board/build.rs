@@ -31,10 +31,10 @@ const ALL_MODELS_STACK_BYTES: usize = 2048;
 /// The matrices that the matrix filter keeps on the stack. Guiding keeps as many more, and a gradient twice as many.
 const STACK_MATRICES: usize = 24;
 /// The numbers that these features keep there.
-const STACK_NUMBERS: [(&str, usize); 5] =
-    [("nuts", 768), ("augmented", 1024), ("sde", 1152), ("guided", 1104), ("tracks", 384)];
+const STACK_NUMBERS: [(&str, usize); 6] =
+    [("switching", 256), ("nuts", 768), ("augmented", 1024), ("sde", 1152), ("guided", 1104), ("tracks", 384)];
 /// The features that an image of all models has no room for.
-const OWN_IMAGE: [&str; 4] = ["nuts", "regimes", "augmented", "transforms"];
+const OWN_IMAGE: [&str; 5] = ["motion", "nuts", "regimes", "augmented", "transforms"];
 const DIMENSIONS: [(&str, usize); 3] = [("dim-2", 2), ("dim-4", 4), ("dim-8", 8)];
 
 /// What goes into an image.
@@ -112,7 +112,12 @@ impl Build {
                 (process_features(&model.traits).chain(["augmented"]).collect(), model.traits.columns)
             }
             Model::Guided(model) => guided_features(&model),
-            Model::Tracks(..) => (vec!["tracks"], 1),
+            Model::Tracks(model, data) => {
+                let further = [("motion", model.needs_motion(&data)), ("switching", model.switches())];
+                let further =
+                    further.into_iter().filter_map(|(feature, is_needed)| is_needed.then_some(feature));
+                (["tracks"].into_iter().chain(further).collect(), 1)
+            }
             Model::Character(..) => (vec!["mk"], 1),
             Model::Spectrum(..) => (vec!["spectrum"], 1),
         };

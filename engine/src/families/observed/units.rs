@@ -104,6 +104,7 @@ impl Units {
             | Quantity::Power
             | Quantity::Magnitude
             | Quantity::Exponent
+            | Quantity::Chance
             | Quantity::Share { .. }
             | Quantity::Unknown => 1.0,
             Quantity::Variance => variance,

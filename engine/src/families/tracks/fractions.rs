@@ -26,7 +26,8 @@ impl TrackProblem {
 
     /// A population's share, where a track of each has a weight with these logarithms.
     fn weighted(&self, name: &str, [condition, population]: [usize; 2], logs: Option<Vec<f64>>) -> Derived {
-        let (model, scope) = (self.model, Scope { condition, population: Some(population), knot: None });
+        let (model, scope) =
+            (self.model, Scope { condition, population: Some(population), knot: None, target: None });
         let name = format!("{name}[{}]", labels(&model, &self.conditions, scope).join(","));
         let of = move |shares: Vec<f64>| match &logs {
             Some(logs) => reweighted(shares, logs.iter().copied())[population],
@@ -92,7 +93,7 @@ impl Uncertainty for WeightError {
     }
 }
 
-fn reweighted(mut shares: Vec<f64>, logs: impl Iterator<Item = f64>) -> Vec<f64> {
+pub(super) fn reweighted(mut shares: Vec<f64>, logs: impl Iterator<Item = f64>) -> Vec<f64> {
     shares.iter_mut().zip(logs).for_each(|(share, log)| *share = Real::ln(*share) + log);
     to_weights(&mut shares);
     shares

@@ -20,19 +20,28 @@ use crate::text::quote;
 const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// The positions of one particle. There is at least one.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Track {
     /// The file's name for the track, with 3.0 written as 3. Those of TrackMate's tracks XML count from 0.
     pub id: String,
+    /// What its column of [`TrackColumns::group`] says, which then begins its `id` too; or else nothing.
+    pub group: String,
     /// The frames that have a position, strictly ascending.
     pub frames: Vec<i64>,
     /// For each frame in turn, one finite number for each axis.
     pub positions: Vec<f64>,
+    /// Likewise the variance of each one's own error; or none, unless [`TrackColumns::errors`] names them.
+    pub errors: Vec<f64>,
 }
 
 impl Track {
     pub(crate) fn axes(&self) -> usize {
         self.positions.len() / self.frames.len()
+    }
+
+    /// The variance of one `spot`'s own error on one `axis`.
+    pub(crate) fn error(&self, spot: usize, axis: usize) -> f64 {
+        self.errors.get(spot * self.axes() + axis).copied().unwrap_or(0.0)
     }
 
     /// Whether it has several points, and on this axis they are all the same.
@@ -52,10 +61,15 @@ impl Track {
 pub struct TrackColumns {
     /// The column of track ids, from `particle`.
     pub particle: Option<String>,
+    /// The column of the cell or movie within which those are unique: from `cells`, or the first of two in `particle`.
+    pub group: Option<String>,
     /// The column of frame numbers, from `frame`.
     pub frame: Option<String>,
     /// Up to three columns of coordinates, from `columns`.
     pub coordinates: Vec<String>,
+    /// The columns of each spot's localisation error as a standard deviation, from `se`: one for each axis,
+    /// or one for all.
+    pub errors: Vec<String>,
     /// Further spellings of a missing value in a table, from `na`.
     pub missing: Vec<String>,
 }

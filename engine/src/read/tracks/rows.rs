@@ -1,10 +1,10 @@
 //! Reads a table that has a row for each spot.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::mem::replace;
 
 use super::columns::{Coordinate, Roles};
-use super::ids::Ids;
+use super::ids::{Grouped, Ids};
 use super::spots::{ALL_HIDDEN, Axis, Spot, drop_constant, gather, whole};
 use super::{TrackColumns, TrackFile, units};
 use crate::error::Result;
@@ -15,7 +15,7 @@ pub(super) fn read(table: &Table, columns: &TrackColumns) -> Result<TrackFile> {
     let rows = Rows { table, roles: Roles::find(table, columns)? };
     let roles = &rows.roles;
     let (frames, step) = rows.frames()?;
-    let Linked { names, spots, unlinked, hidden } = rows.spots(frames)?;
+    let Linked { names, groups, spots, unlinked, hidden } = rows.spots(frames)?;
 
     let two_loci = roles.coordinates.iter().any(|coordinate| coordinate.second.is_some());
     let mut axes = Vec::new();
@@ -35,9 +35,13 @@ pub(super) fn read(table: &Table, columns: &TrackColumns) -> Result<TrackFile> {
         drop_constant(&mut axes, &spots);
         rows.check_all_or_no_units(&axes)?;
     }
-    let tracks = gather(names, &spots, &axes, |row, message, help| {
+    let errors = rows.errors(&axes, &spots)?;
+    let mut tracks = gather(names, &spots, [&axes, &errors], |row, message, help| {
         table.error_at(roles.header_rows + row, roles.frame, message, help)
     })?;
+    for track in &mut tracks {
+        track.group = groups.get(&track.id).cloned().unwrap_or_default();
+    }
 
     let axes: Vec<String> = axes.into_iter().map(|axis| axis.name).collect();
     let stated_seconds = roles.time.and_then(|time| rows.stated(time, units::seconds));
@@ -58,6 +62,8 @@ pub(super) fn read(table: &Table, columns: &TrackColumns) -> Result<TrackFile> {
 /// The spots of the tracks that are not hidden, with the names of all.
 struct Linked {
     names: Vec<String>,
+    /// By those names, if there is a column of groups.
+    groups: HashMap<String, String>,
     spots: Vec<Spot>,
     unlinked: usize,
     hidden: usize,
@@ -99,12 +105,25 @@ impl Rows<'_> {
     fn spots(&self, frames: Vec<f64>) -> Result<Linked> {
         let (table, roles) = (self.table, &self.roles);
         let (mut ids, mut unlinked, mut hidden) = (Ids::default(), 0, BTreeSet::new());
-        let mut spots = Vec::with_capacity(table.rows());
+        let (mut spots, mut grouped) = (Vec::with_capacity(table.rows()), Grouped::default());
         for (row, frame) in frames.into_iter().enumerate() {
             let table_row = roles.header_rows + row;
             let Some(track) = ids.track(table, table_row, roles.particle) else {
                 unlinked += 1;
                 continue;
+            };
+            let track = match roles.group {
+                Some(column) if table.is_missing(table_row, column) => {
+                    let remedy = "Name the cell or the movie of every spot that is in a track.";
+                    return Err(table.error_at(
+                        table_row,
+                        column,
+                        "this part of the track's name is missing",
+                        remedy,
+                    ));
+                }
+                Some(column) => grouped.track(table.text(table_row, column), track, &ids),
+                None => track,
             };
             if self.is_hidden(table_row) {
                 hidden.insert(track);
@@ -131,7 +150,13 @@ impl Rows<'_> {
                 "Link the spots before exporting them, or name another column with <<particle>>.",
             ));
         }
-        Ok(Linked { names: ids.names, spots, unlinked, hidden: hidden.len() })
+        let groups = grouped.names.iter().map(|(name, group)| (name.clone(), group.to_string())).collect();
+        let names = if roles.group.is_some() {
+            grouped.names.into_iter().map(|own| own.0).collect()
+        } else {
+            ids.names
+        };
+        Ok(Linked { names, groups, spots, unlinked, hidden: hidden.len() })
     }
 
     fn axis(&self, coordinate: &Coordinate) -> Result<Axis> {
@@ -152,6 +177,44 @@ impl Rows<'_> {
             }
         }
         Ok(Axis { name: coordinate.name.clone(), values })
+    }
+
+    /// The localisation errors on each of the `axes`, if their columns are named. Each spot with a position needs them.
+    fn errors(&self, axes: &[Axis], spots: &[Spot]) -> Result<Vec<Axis>> {
+        let (table, columns) = (self.table, &self.roles.errors);
+        if columns.len() > 1 && columns.len() != axes.len() {
+            let names = Vec::from_iter(axes.iter().map(|axis| axis.name.as_str())).join(", ");
+            return Err(table.header_error(
+                format_args!("<<se>> names {} columns, and the axes are {names}", columns.len()),
+                "Name one column for each axis, or one for all.",
+            ));
+        }
+        let of_axis = |(axis, &column): (&Axis, &usize)| {
+            let own = self.roles.coordinates.iter().find(|own| own.name == axis.name);
+            let unit = own.and_then(|own| self.stated(own.first, units::length));
+            if let Some((unit, other)) =
+                unit.zip(self.stated(column, units::length)).filter(|(one, other)| one != other)
+            {
+                let message = format_args!("the coordinates are in {unit}, and their errors in {other}");
+                return Err(table.header_error(message, "Convert them to one unit."));
+            }
+            let values = self.numbers(column)?;
+            let is_placed = |&row: &usize| axes.iter().all(|axis| !axis.values[row].is_nan());
+            let is_bad = |&row: &usize| !(values[row] >= 0.0 && (values[row] * values[row]).is_finite());
+            match spots.iter().map(|spot| spot.row).filter(is_placed).find(is_bad) {
+                None => Ok(Axis { name: axis.name.clone(), values }),
+                Some(row) => Err(table.error_at(
+                    self.roles.header_rows + row,
+                    column,
+                    format_args!(
+                        "{} is no localisation error",
+                        quote(table.text(self.roles.header_rows + row, column))
+                    ),
+                    "Give each spot a standard deviation of 0 or more, or remove the spot.",
+                )),
+            }
+        };
+        axes.iter().zip(columns.iter().cycle()).map(of_axis).collect()
     }
 
     /// The unit that its header, or a further header row, gives a column.

@@ -1,5 +1,6 @@
 //! Positions without their localisation error, at every frame of a track.
 
+mod draw;
 mod kalman;
 mod kriging;
 mod toeplitz;
@@ -7,6 +8,7 @@ mod toeplitz;
 use std::ops::Range;
 
 use rootward_core::model::tracks::CurveKind;
+use rootward_core::random::Stream;
 use rootward_core::track::{Recorded, Storage};
 
 use super::TrackProblem;
@@ -16,6 +18,7 @@ use crate::families::conditions::{offsets, span};
 use crate::families::{Cells, Smoother, widen};
 use crate::lanes::Float;
 
+#[derive(Clone)]
 pub(super) struct TrackSmoother<'a> {
     problem: &'a TrackProblem,
     /// For each condition: its filled tracks and then its sparse ones, the shortest first.
@@ -25,6 +28,7 @@ pub(super) struct TrackSmoother<'a> {
 }
 
 /// One track.
+#[derive(Clone)]
 struct Frames {
     /// Its first, among those of all tracks.
     start: usize,
@@ -33,6 +37,8 @@ struct Frames {
     gaps: Vec<usize>,
     /// For each axis, filled in.
     positions: Vec<Vec<f64>>,
+    /// For each axis, the variance of each frame's own error; none if spots have no such.
+    errors: Vec<Vec<f64>>,
 }
 
 /// Some axes that have one covariance, under one population.
@@ -57,7 +63,15 @@ impl<'a> TrackSmoother<'a> {
                 let (start, index) = (owners.len(), owners.last().map_or(0, |last| last + 1));
                 let positions = (0..track.axes()).map(|axis| filled_in(track, axis)).collect();
                 let (seen, gaps) = (offsets(track).collect(), gaps(track).collect());
-                tracks.push(Frames { start, storage: storage(track), seen, gaps, positions });
+                let of_axis = |axis: usize| {
+                    let mut errors = vec![0.0; span(track)];
+                    offsets(track)
+                        .enumerate()
+                        .for_each(|(spot, frame)| errors[frame] = track.error(spot, axis));
+                    errors
+                };
+                let errors = (0..track.axes()).filter(|_| problem.model.has_errors).map(of_axis).collect();
+                tracks.push(Frames { start, storage: storage(track), seen, gaps, positions, errors });
                 owners.resize(start + span(track), index);
             }
             tracks.sort_by_key(|own| (own.storage, own.count()));
@@ -67,7 +81,8 @@ impl<'a> TrackSmoother<'a> {
     }
 
     fn of_population(&self, values: &[f64], population: usize) -> Vec<(f64, f64)> {
-        let TrackProblem { model, parameters, exposure, .. } = self.problem;
+        let TrackProblem { model, parameters, packed, .. } = self.problem;
+        let values = &*self.problem.in_own_frames(values);
         let all_axes = usize::from(model.axes);
         let together = if model.axes_are_alike() { all_axes } else { 1 };
         let mut moments = vec![(0.0, 0.0); self.owners.len() * all_axes];
@@ -83,11 +98,11 @@ impl<'a> TrackSmoother<'a> {
                     (model.noise(condition).of_column(values, axis), model.has_stationary_positions());
                 model.with_recorded(
                     &|index| values[index],
-                    *exposure,
+                    packed.exposures[condition],
                     [condition, population, axis],
                     |recorded| {
                         let law = &Law { recorded, is_stationary, noise, axes: axis..axis + together, means };
-                        if model.curve == CurveKind::Brownian {
+                        if model.curve == CurveKind::Brownian && !model.has_errors {
                             return kalman::smooth(law, tracks, &mut moments);
                         }
                         toeplitz::smooth(law, filled, &mut moments);
@@ -121,6 +136,10 @@ impl<T: Float> Smoother<T> for TrackSmoother<'_> {
             }
         }
         Ok([means, variances])
+    }
+
+    fn draw(&self, values: &[T], stream: &mut Stream) -> Result<Cells> {
+        self.draw_all(&widen(values), stream)
     }
 }
 
