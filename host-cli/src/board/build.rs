@@ -31,8 +31,14 @@ const ALL_MODELS_STACK_BYTES: usize = 2048;
 /// The matrices that the matrix filter keeps on the stack. Guiding keeps as many more, and a gradient twice as many.
 const STACK_MATRICES: usize = 24;
 /// The numbers that these features keep there.
-const STACK_NUMBERS: [(&str, usize); 6] =
-    [("switching", 256), ("nuts", 768), ("augmented", 1024), ("sde", 1152), ("guided", 1104), ("tracks", 384)];
+const STACK_NUMBERS: [(&str, usize); 6] = [
+    ("switching", 256),
+    ("nuts", 768),
+    ("augmented", 1024),
+    ("sde", 1152),
+    ("guided", 1104),
+    ("tracks", 384),
+];
 /// The features that an image of all models has no room for.
 const OWN_IMAGE: [&str; 5] = ["motion", "nuts", "regimes", "augmented", "transforms"];
 const DIMENSIONS: [(&str, usize); 3] = [("dim-2", 2), ("dim-4", 4), ("dim-8", 8)];

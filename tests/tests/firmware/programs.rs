@@ -17,8 +17,9 @@ fn prove(board: &str, program: &str, features: &str, parts: &[&str]) {
 }
 
 fn prove_for_every_job(precision: &str) {
-    let features =
-        format!("{precision},all-models,dim-8,landmarks-32,nuts,transforms,regimes,augmented,switching,proof");
+    let features = format!(
+        "{precision},all-models,dim-8,landmarks-32,nuts,transforms,regimes,augmented,switching,proof"
+    );
     prove("stm32h743", "no_panic", &features, &["Adaptive", "Trajectory", "GuidedTree", "Online"]);
 }
 

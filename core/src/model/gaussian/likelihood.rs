@@ -80,7 +80,7 @@ impl<'a, T: Real> TraitLikelihood<'a, T> {
     pub fn with_edges<E: EdgeParameters<T>>(self, edges: E) -> Result<TraitLikelihood<'a, T, E>> {
         let Self { model, route, data, statistics, scratch, depth, complete, .. } = self;
         let gradient_room = route.gradient_room(&model, data, edges);
-        let suits = !E::VARY || route.allows_regimes();
+        let suits = !E::VARY || route.allows_regimes() && model.process.takes_pieces();
         suits
             .then_some(TraitLikelihood {
                 edges,

@@ -26,6 +26,7 @@ fn log_ratio<L: Lanes>(branch: Branch<L::Real>) -> Option<L> {
 }
 
 impl Process for Delta {
+    const TAKES_PIECES: bool = false;
     const PARAMETER: Option<(&'static str, Quantity)> = Some(("delta", Quantity::Power));
 
     #[cfg_attr(optimised, inline(always))]

@@ -8,6 +8,7 @@ use crate::tree::Branch;
 pub(super) struct Lambda;
 
 impl Process for Lambda {
+    const TAKES_PIECES: bool = false;
     const PARAMETER: Option<(&'static str, Quantity)> = Some(("lambda", Quantity::Fraction));
 
     #[cfg_attr(optimised, inline(always))]

@@ -56,6 +56,8 @@ pub(super) trait Process {
     const PULLS: bool = false;
     /// Whether it has a [`fork`](Self::fork).
     const FORKS: bool = false;
+    /// Whether it has a meaning on the pieces of a branch. If not, no filter is compiled for those.
+    const TAKES_PIECES: bool = true;
 
     fn transition<L: Lanes>(parameter: ProcessParameter<L>, branch: Branch<L::Real>) -> ScalarTransition<L>;
 
@@ -143,8 +145,7 @@ impl ProcessKind {
         }
     }
 
-    /// Whether it is defined by a change to the whole tree, and so has no meaning on a series, or on a
-    /// piece of an edge.
+    /// Whether it is defined by a change to the whole tree, and so has no meaning on a series, or in regimes.
     pub fn transforms_tree(self) -> bool {
         matches!(self, Self::Lambda | Self::White | Self::Kappa | Self::Delta)
     }
@@ -171,6 +172,10 @@ impl ProcessKind {
             Self::Trend => Some("regression"),
             Self::White | Self::Kappa | Self::Delta => Some("transforms"),
         }
+    }
+
+    pub(super) fn takes_pieces(self) -> bool {
+        self.dispatch(Facts).is_some_and(|facts| facts.takes_pieces)
     }
 
     /// Whether it has a [`Process::fork`].
@@ -223,6 +228,7 @@ struct Constants {
     parameter: Option<(&'static str, Quantity)>,
     pulls: bool,
     forks: bool,
+    takes_pieces: bool,
 }
 
 impl WithProcess for Facts {
@@ -230,7 +236,7 @@ impl WithProcess for Facts {
 
     #[cfg_attr(optimised, inline(always))]
     fn run<P: Process>(self) -> Constants {
-        Constants { parameter: P::PARAMETER, pulls: P::PULLS, forks: P::FORKS }
+        Constants { parameter: P::PARAMETER, pulls: P::PULLS, forks: P::FORKS, takes_pieces: P::TAKES_PIECES }
     }
 }
 

@@ -7,6 +7,8 @@ use crate::tree::Branch;
 pub(super) struct White;
 
 impl Process for White {
+    const TAKES_PIECES: bool = false;
+
     #[cfg_attr(optimised, inline(always))]
     fn transition<L: Lanes>(_: ProcessParameter<L>, branch: Branch<L::Real>) -> ScalarTransition<L> {
         ScalarTransition::without_pull(if branch.terminal { L::one() } else { L::zero() })

@@ -16,6 +16,9 @@ impl<L: Lanes, E: EdgeParameters<L::Real>> WithProcess for Columns<'_, L, E> {
 
     #[inline(never)]
     fn run<P: Process>(mut self) -> Option<L> {
+        if const { E::VARY && !P::TAKES_PIECES } {
+            return None;
+        }
         let Evaluation { model, block, .. } = self.0;
         let alike =
             !P::PULLS && model.rate_shape.max(model.noise_shape) == Shape::Shared && !block.rows.has_errors();
@@ -23,8 +26,12 @@ impl<L: Lanes, E: EdgeParameters<L::Real>> WithProcess for Columns<'_, L, E> {
             let (mut total, mut column) = (L::zero(), 0);
             while column < block.columns {
                 // Columns with one variance share its division, two at a time.
-                let paired = alike && column + 1 < block.columns;
-                total += if paired { self.pass::<P, 2>(column) } else { self.pass::<P, 1>(column) }?;
+                let paired = !E::VARY && alike && column + 1 < block.columns;
+                total += if const { !E::VARY && !P::PULLS } && paired {
+                    self.pass::<P, 2>(column)
+                } else {
+                    self.pass::<P, 1>(column)
+                }?;
                 column += 1 + usize::from(paired);
             }
             Some(total)

@@ -201,6 +201,9 @@ impl<L: Lanes, E: EdgeParameters<L::Real>> WithProcess for Columns<'_, L, E> {
 
     #[inline(never)]
     fn run<P: Process>(self) -> Option<L> {
+        if const { E::VARY && !P::TAKES_PIECES } {
+            return None;
+        }
         let Differentiation { evaluation, edges, trace, gradient } = self.0;
         L::vectorize(inlined!(|| {
             let (observation, mut total) = (evaluation.observation(), L::zero());
