@@ -15,7 +15,7 @@ outside_tests() { step cargo test --locked --features qemu,tools "$@"; }
 
 reference_cases() {
   if [ -x ../shared/check-cases ]; then
-    step ../shared/check-cases "$ROOTWARD_UNDER_TEST" --area={bm,models,tracks,guided,files,faults,saved,online,observed}
+    step ../shared/check-cases "$ROOTWARD_UNDER_TEST" --area={bm,models,tracks,guided,files,faults,saved,online,observed,motion}
   else
     echo "There are no reference cases beside this checkout, so they were not run."
   fi

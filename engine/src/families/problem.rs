@@ -194,9 +194,7 @@ pub(crate) trait Smoother<T>: Send + Sync {
     }
 
     /// One joint draw of all states.
-    fn draw(&self, _values: &[T], _stream: &mut Stream) -> Result<Cells> {
-        Err(Error::input("joint draws are made for trees and series only", "Leave out <<joint_draws>>."))
-    }
+    fn draw(&self, values: &[T], stream: &mut Stream) -> Result<Cells>;
 }
 
 /// A precision that every problem can be computed in.

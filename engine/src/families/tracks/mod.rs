@@ -96,7 +96,7 @@ impl TrackProblem {
         context: &Context<'_>,
         requests: &Requests,
     ) -> Result<Self> {
-        let model = track_model(populations, context, &conditions)?;
+        let mut model = track_model(populations, context, &conditions)?;
         let sizes = Sizes::of(conditions.tracks(), conditions.axes.len());
         let labels: Vec<&str> = conditions.all.iter().map(|condition| condition.label.as_str()).collect();
         let requests = requests.with_ties(&context.tie, &labels)?;
@@ -106,6 +106,10 @@ impl TrackProblem {
         for condition in 0..conditions.all.len() {
             let first = |population| model.curve(condition, population, 0).start;
             (1..populations.into()).for_each(|next| parameters.keep_above(first(next), first(next - 1)));
+        }
+        // One likelihood can afford what a search cannot, and estimates need less than the likelihood itself.
+        if model.switches() && context.history.is_none() && !parameters.has_free() {
+            model.history = switching::longest_history(populations);
         }
         switching::bound_chances(&model, &mut parameters)?;
         let mut packed = pack(&model, &conditions, &sizes)?;

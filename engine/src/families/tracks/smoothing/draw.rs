@@ -6,12 +6,20 @@
 use rootward_core::random::Stream;
 
 use super::TrackSmoother;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::families::tracks::LONGEST_FILLED;
 use crate::families::tracks::simulation::{draw_positions, pick};
 use crate::families::{Cells, impossible};
 
 impl TrackSmoother<'_> {
     pub(super) fn draw_all(&self, values: &[f64], stream: &mut Stream) -> Result<Cells> {
+        if self.problem.conditions.longest_lag() >= LONGEST_FILLED {
+            let message = format_args!("a joint draw takes tracks of at most {LONGEST_FILLED} frames");
+            return Err(Error::input(
+                message,
+                "Cut the longer ones into pieces, or leave out <<joint_draws>>.",
+            ));
+        }
         let (problem, mut moved) = (self.problem, self.clone());
         let (model, own_values) = (&problem.model, problem.in_own_frames(values));
         let (populations, axes) = (usize::from(model.populations), usize::from(model.axes));

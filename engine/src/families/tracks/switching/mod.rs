@@ -15,17 +15,16 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::families::Derived;
 use crate::parameters::ParameterTable;
-use crate::spec::Verb;
 
 /// The most frames of one track. The gradient keeps some kilobytes for each.
 pub(super) const LONGEST: usize = 4096;
 
 /// The longest history that the core takes for so many `states`.
-fn longest_history(states: u8) -> u8 {
+pub(super) fn longest_history(states: u8) -> u8 {
     MOST_SEQUENCES.ilog(states.into()) as u8
 }
 
-/// The [`TrackModel::history`] that the options call for.
+/// The [`TrackModel::history`] that the options call for, if anything is estimated.
 pub(super) fn history(states: u8, context: &Context<'_>) -> Result<u8> {
     if !context.switching {
         return Ok(0);
@@ -45,8 +44,6 @@ pub(super) fn history(states: u8, context: &Context<'_>) -> Result<u8> {
             format_args!("Give at most {longest}."),
         )),
         Some(history) => Ok(history),
-        // One likelihood can afford what a search cannot, and an estimate needs less than the likelihood itself.
-        None if context.verb == Verb::Loglik => Ok(longest),
         None => Ok(if states == 2 { 3 } else { 2 }),
     }
 }
