@@ -25,7 +25,8 @@ fn a_contrast_of_like_conditions_holds_zero() {
     let (desk, mut dice) = (desk!(), Stream::new(1, 0, Purpose::Simulation));
     let holds = |_: &u64| {
         desk.write("one.csv", condition(&mut dice)).write("other.csv", condition(&mut dice));
-        let model = "--exposure 0 --model brownian --populations 2 --noise none --no-intervals";
+        let model =
+            "--exposure 0 --model brownian --populations 2 --noise none --fix gamma=[0.04,1] --no-intervals";
         let fit = desk.json(&format!("fit --tracks one.csv other.csv --cells cell {model}"));
         let difference = &fit["contrasts"][0]["differences"]["fraction[1]"];
         number(&difference["lower"]) * number(&difference["upper"]) < 0.0
