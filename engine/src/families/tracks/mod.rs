@@ -96,7 +96,7 @@ impl TrackProblem {
         context: &Context<'_>,
         requests: &Requests,
     ) -> Result<Self> {
-        let model = track_model(populations, context, &conditions)?;
+        let mut model = track_model(populations, context, &conditions)?;
         let sizes = Sizes::of(conditions.tracks(), conditions.axes.len());
         let labels: Vec<&str> = conditions.all.iter().map(|condition| condition.label.as_str()).collect();
         let requests = requests.with_ties(&context.tie, &labels)?;
@@ -106,6 +106,10 @@ impl TrackProblem {
         for condition in 0..conditions.all.len() {
             let first = |population| model.curve(condition, population, 0).start;
             (1..populations.into()).for_each(|next| parameters.keep_above(first(next), first(next - 1)));
+        }
+        // One likelihood can afford what a search cannot, and estimates need less than the likelihood itself.
+        if model.switches() && context.history.is_none() && !parameters.has_free() {
+            model.history = switching::longest_history(populations);
         }
         switching::bound_chances(&model, &mut parameters)?;
         let mut packed = pack(&model, &conditions, &sizes)?;
@@ -280,7 +284,8 @@ impl Problem for TrackProblem {
         // Two states that switch can trade their frames one by one, so they have no maxima far apart.
         let mixed = self.model.populations > if self.model.switches() { 2 } else { 1 };
         let work = self.cells() + self.work() / WORK_OF_A_VALUE;
-        Surface { work, scales_compete: mixed || !plain, multimodal: mixed }
+        // A sweep of each state's `gamma` would take several times as long as all restarts.
+        Surface { work, scales_compete: mixed && !self.model.switches() || !plain, multimodal: mixed }
     }
 
     fn graph(&self) -> StateGraph {
