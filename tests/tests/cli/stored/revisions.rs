@@ -1,4 +1,4 @@
-//! Runs of format 1, which an earlier revision of the algorithms made.
+//! Runs that an earlier revision of the algorithms made.
 //!
 //! The folders in `tests/stored` are never changed. A release that cannot open them needs a migration.
 
@@ -70,4 +70,23 @@ fn under_another_revision_results_must_agree_within_their_error() {
     assert!(desk.text("replay run", 0).contains("within its Monte Carlo error"));
     let changed = desk.read("run/run.json").replace("normal(4,1)", "normal(3,0.1)");
     fails(&mut desk.write("run/run.json", changed).command("replay run"), 1, &["other results", "mean was"]);
+}
+
+#[test]
+fn an_earlier_comparison_of_tracks_keeps_its_two_models() {
+    let desk = desk!();
+    desk.text(
+        "simulate --model brownian --populations 2 --frames 8 --track-count 60 --exposure 1 \
+         --fix gamma=[0.02,1] --fix noise=0.03 --fix share=0.4 --out sim",
+        0,
+    );
+    desk.json("compare --tracks sim/tracks.csv --exposure 1 --populations 1 --no-evidence --out run");
+    // Revision 6 weighed these models without being told to.
+    let mut earlier = record(&desk, "run");
+    assert!(earlier["spec"].as_object_mut().unwrap().remove("populations").is_some());
+    desk.write("run/run.json", earlier.to_string());
+    fails(&mut desk.command("replay run"), 1, &["but now gives"]);
+    earlier["revision"] = 6.into();
+    desk.write("run/run.json", earlier.to_string());
+    assert!(desk.text("replay run", 0).contains("gives its digest"));
 }
