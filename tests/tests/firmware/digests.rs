@@ -38,7 +38,7 @@ fn regimes_agree_on_the_cortex_m4f() {
 #[ignore = "builds ten more images"]
 fn shifts_histories_and_changed_trees_agree_on_the_cortex_m4f() {
     let desk = desk!();
-    desk.text("simulate --tips 8 --regimes habitat --states dry,wet --fix q=0.2 --out .", 0);
+    desk.text("simulate --tips 8 --regimes habitat --states dry,wet --fix q=1 --out .", 0);
     let models = [
         "--model ou --shifts theta",
         "--shifts sigma2",
