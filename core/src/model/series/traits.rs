@@ -131,9 +131,11 @@ impl<T: Real> AtDimension for Joint<'_, '_, T> {
     #[inline(never)]
     fn run<const D: usize>(self) {
         let Self { model, filters, reading } = self;
-        let columns = usize::from(model.columns).min(D);
-        let (noise, place) = (model.noise(), |i, j| columns + symmetric_index(columns, i, j));
+        let noise = model.noise();
         filters.each(|values, state, sum| {
+            // In here, so that the bound is known even where this closure is not inlined.
+            let columns = usize::from(model.columns).min(D);
+            let place = |i, j| columns + symmetric_index(columns, i, j);
             let process = model.at::<T, D>(values, 0);
             let mut now = process.root.unwrap_or(Gaussian::flat());
             if let Some(Reading { branch, row, errors }) = reading {
