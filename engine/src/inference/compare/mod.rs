@@ -1,9 +1,11 @@
 //! `compare`: several models on the same data.
 
-use std::cmp::Ordering;
-use std::collections::BTreeSet;
-use std::fmt;
+mod entries;
+mod table;
 
+use std::cmp::Ordering;
+
+use entries::{Entry, entries, is_nested, names};
 use rootward_core::math::Real;
 use rootward_core::math::slices::to_weights;
 use serde::Serialize;
@@ -11,16 +13,13 @@ use serde::Serialize;
 use super::ending::{Ending, digest_of};
 use super::rubin::mean;
 use crate::context::Context;
-use crate::error::{Error, Result};
-use crate::families::observed::{Roles, Stratum};
+use crate::error::Result;
 use crate::families::tracks::Heterogeneity;
-use crate::families::{self, Density, FAMILIES, Kind, Precision, Problem, Setup, in_precision, pose};
+use crate::families::{Density, Precision, Problem, Setup, in_precision};
 use crate::inference::fitting::{Fitted, criteria, fit};
 use crate::inference::posterior::{LogEvidence, Posterior};
 use crate::inference::study::{Study, pose_like};
-use crate::parameters::Requests;
 use crate::spec;
-use crate::text::{self, printable, significant};
 
 /// The result of [`compare`](crate::compare).
 #[derive(Debug, Serialize)]
@@ -177,150 +176,6 @@ fn pool(mut trees: Vec<Vec<Score>>) -> Vec<Score> {
     (0..models).map(of_model).collect()
 }
 
-/// Whether the `narrow` model is a special case of the `wide` one, given all that the user has said.
-fn is_nested(narrow: &Entry<'_>, wide: &Entry<'_>) -> bool {
-    let has_terms = narrow.roles.terms.iter().all(|term| wide.roles.terms.contains(term));
-    let (is_level, own, other) = (narrow.offset == wide.offset, &wide.problem, &narrow.problem);
-    let (narrow, wide) = (&narrow.context, &wide.context);
-    let nests =
-        families::find(wide.model_name()).is_ok_and(|(_, model)| model.nests == Some(narrow.model_name()));
-    let [fixed, fixed_in_other] =
-        [own, other].map(|problem| problem.parameters().constants().collect::<Vec<_>>());
-    (nests || wide.model == narrow.model)
-        && has_terms
-        && narrow.vary.iter().all(|own| wide.vary.contains(own))
-        && wide.populations.first() >= narrow.populations.first()
-        && wide.switching == narrow.switching
-        && wide.rates.iter().zip(&narrow.rates).all(|(wide, &narrow)| wide.nests(narrow))
-        && wide.hidden_rates.first() >= narrow.hidden_rates.first()
-        && fixed.iter().all(|constant| fixed_in_other.contains(constant))
-        && own.parameters().has("root") == other.parameters().has("root")
-        && is_level
-        && !(own.is_guided() || other.is_guided())
-}
-
-/// One model to compare, with a specification that names no other.
-struct Entry<'a> {
-    context: Context<'a>,
-    roles: Roles,
-    requests: Requests,
-    problem: Box<dyn Problem>,
-    /// As [`Problem::comparison_offset`], but the same for all sets of predictors.
-    offset: Option<(f64, String)>,
-}
-
-/// An option about a parameter applies to the models that have it.
-fn entries<'a>(study: &Study<'_>, context: &Context<'a>) -> Result<Vec<Entry<'a>>> {
-    let requests = study.requests()?;
-    let (setup, mut named) = (study.setup(&study.roles, &requests), context.clone());
-    if context.model.is_empty() {
-        let has_tracks = !context.data.tracks.is_empty();
-        for family in FAMILIES.iter().filter(|family| (family.kind() == Kind::Tracks) == has_tracks) {
-            named.spec.model.extend(family.candidates(setup)?.into_iter().map(String::from));
-            family.widen(setup, &mut named.spec);
-        }
-        families::resolve(&mut named)?;
-    }
-    let sets = study.roles.for_each_set();
-    if sets.len() <= context.versus.len() {
-        return Err(Error::input("this model takes no predictors", "Leave out <<versus>>."));
-    }
-    let labels_of = |roles| match sets.len() {
-        1 => Ok(Vec::new()),
-        _ => Setup { roles, ..setup }
-            .observed(false)
-            .map(|own| own.predictors.into_iter().map(|own| own.label).collect()),
-    };
-    let labels: Vec<Vec<String>> = sets.iter().map(labels_of).collect::<Result<_>>()?;
-    let (mut contexts, mut declared) = (Vec::new(), Vec::new());
-    for name in &named.model {
-        let family = families::find(name)?.0;
-        let alone = named.with(|spec| spec.model = vec![name.clone()]);
-        for spec in family.variants(Setup { context: &alone, ..setup })? {
-            let own = context.with(|own| *own = spec);
-            for (set, roles) in sets.iter().enumerate() {
-                declared.push(family.parameter_names(Setup { context: &own, roles, ..setup })?);
-                contexts.push((own.clone(), set));
-            }
-        }
-    }
-    let entry = |((mut context, set), own): ((Context<'a>, usize), &Vec<&str>)| {
-        let only_others_have = |parameter: &str| {
-            !own.contains(&parameter) && declared.iter().flatten().any(|&other| other == parameter)
-        };
-        context.spec.tie.retain(|name| !only_others_have(name));
-        let is_of_other_sets = |label: &str| {
-            let has = |all: &Vec<String>| all.iter().any(|own| own == label);
-            !has(&labels[set]) && labels.iter().any(has)
-        };
-        let (roles, requests) =
-            (sets[set].clone(), requests.without(only_others_have).without_indices(is_of_other_sets));
-        let problem = pose(Setup { context: &context, roles: &roles, requests: &requests, ..setup })?;
-        Ok(Entry { offset: problem.comparison_offset(), context, roles, requests, problem })
-    };
-    let mut entries = contexts.into_iter().zip(&declared).map(entry).collect::<Result<Vec<_>>>()?;
-    for rivals in entries.chunks_mut(sets.len()) {
-        let offset = rivals[0].offset.clone();
-        rivals.iter_mut().for_each(|own| own.offset.clone_from(&offset));
-    }
-    let problems: Vec<_> = entries.iter().map(|own| &own.problem).collect();
-    let mut seen = BTreeSet::new();
-    if let Some(name) = names(&entries).into_iter().find(|name| !seen.insert(name.clone())) {
-        return Err(Error::input(format_args!("the model {name} is named twice"), "Name it once."));
-    }
-    let chances =
-        |own: &dyn Problem| own.are_discrete().into_iter().filter(|&is_discrete| is_discrete).count();
-    if let Some(other) = problems.iter().find(|own| chances(&****own) != chances(&**problems[0])) {
-        let message = format!(
-            "of {} and {}, one gives chances of counts or levels, which cannot be set beside densities",
-            problems[0].name(),
-            other.name()
-        );
-        return Err(Error::input(message, "Compare families of counts, or gaussian with student."));
-    }
-    match problems.iter().find(|problem| problem.cells() != problems[0].cells()) {
-        Some(other) => Err(Error::input(
-            format_args!(
-                "{} and {} cannot be compared: one is a density of positions, and one of increments",
-                problems[0].name(),
-                other.name()
-            ),
-            "Compare models whose MSD levels off, or models whose MSD does not.",
-        )),
-        None => Ok(entries),
-    }
-}
-
-/// That of each model, with the formulas in which diffusions differ, and the predictors if they do.
-fn names(entries: &[Entry<'_>]) -> Vec<String> {
-    let formulas = |spec: &spec::Spec| {
-        [&spec.drift, &spec.diffusion, &spec.observe].map(|all| printable(&all.join(", ")))
-    };
-    let name = |Entry { context: own, problem, .. }: &Entry<'_>| {
-        let differs = |&kind: &usize| {
-            entries.iter().any(|Entry { context: other, .. }| {
-                other.model == own.model && formulas(other)[kind] != formulas(own)[kind]
-            })
-        };
-        let parts = Vec::from_iter(
-            (0..3)
-                .filter(differs)
-                .map(|kind| format!("{} {}", ["drift", "diffusion", "observe"][kind], formulas(own)[kind])),
-        );
-        let name = if parts.is_empty() {
-            problem.name()
-        } else {
-            format!("{} ({})", problem.name(), parts.join("; "))
-        };
-        let Some(observed) = problem.observed().filter(|_| !own.versus.is_empty()) else { return name };
-        let makeups = observed.makeups.iter().filter(|own| own.stratum != Stratum::Within);
-        let mut terms = Vec::from_iter(makeups.map(|own| Vec::from_iter(own.columns()).join("*")));
-        terms.dedup();
-        format!("{name} ~ {}", if terms.is_empty() { "1".into() } else { printable(&terms.join(" + ")) })
-    };
-    entries.iter().map(name).collect()
-}
-
 fn score<T: Precision>(
     problem: &dyn Problem,
     name: String,
@@ -385,50 +240,4 @@ fn score<T: Precision>(
             .and_then(|findings| findings.heterogeneity),
         ..Score::default()
     })
-}
-
-/// The heading of a column of the table, and what gives its cells.
-type Column = (&'static str, fn(&Score) -> String);
-
-const COLUMNS: [Column; 11] = [
-    ("model", |row| row.model.clone() + if row.converged { "" } else { " (NOT CONVERGED)" }),
-    ("parameters", |row| row.parameters.to_string()),
-    ("loglik", |row| fixed(row.loglik, 2)),
-    ("AIC", |row| fixed(row.aic, 2)),
-    ("weight", |row| fixed(row.aic_weight, 3)),
-    ("AICc", |row| fixed(row.aicc, 2)),
-    ("weight", |row| fixed(row.aicc_weight, 3)),
-    ("log evidence", |row| fixed(row.log_evidence, 2)),
-    ("error", |row| significant(row.log_evidence_error, 1)),
-    ("probability", |row| fixed(row.probability, 3)),
-    ("trees won", |row| fixed(row.wins.unwrap_or(f64::NAN), 3)),
-];
-
-fn fixed(value: f64, digits: usize) -> String {
-    if value.is_finite() { format!("{value:.digits$}") } else { "-".into() }
-}
-
-impl fmt::Display for Comparison {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns = &COLUMNS[..COLUMNS.len() - usize::from(self.trees == 1)];
-        let rows = self.models.iter().map(|row| columns.iter().map(|(_, cell)| cell(row)).collect());
-        writeln!(f, "{}", text::table(&Vec::from_iter(columns.iter().map(|(heading, _)| heading)), rows))?;
-        if self.trees > 1 {
-            writeln!(
-                f,
-                "\nThe criteria are means over {} trees, and the evidence is the mean of theirs.",
-                self.trees
-            )?;
-        }
-        let mut priors: Vec<&String> = self.models.iter().flat_map(|row| &row.priors).collect();
-        let mut seen = BTreeSet::new();
-        priors.retain(|&prior| seen.insert(prior));
-        let verdict = |row: &Score| Some(format!("under {}, {}", row.model, row.heterogeneity?));
-        let verdicts: Vec<_> = self.models.iter().filter_map(verdict).collect();
-        if priors.len() + verdicts.len() > 0 {
-            writeln!(f)?;
-        }
-        text::write_list(f, "Tracks", verdicts)?;
-        text::write_list(f, "Priors", priors)
-    }
 }
