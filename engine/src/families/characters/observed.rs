@@ -48,7 +48,8 @@ impl Character {
             } else {
                 "Merge some, or use a model of continuous traits such as bm."
             };
-            let message = format!("mk takes 2 to {most} states, and {} has {}", quote(&name), states.len());
+            let message =
+                format!("a character takes 2 to {most} states, and {} has {}", quote(&name), states.len());
             return Err(Error::input(message, help));
         }
         let sets = vec![u64::MAX >> (64 - states.len()); tree.parents.len()];
