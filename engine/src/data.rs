@@ -64,6 +64,13 @@ impl Data {
         single.chain(self.tracks.iter().map(|input| ("tracks", input)))
     }
 
+    /// The same, with every file and stream read once and for all.
+    pub fn in_memory(&self) -> Self {
+        let mut data = Self::default();
+        self.inputs().for_each(|(field, input)| data.add(field, input.in_memory()));
+        data
+    }
+
     /// Adds `input` to the field of this name, if there is one.
     pub fn add(&mut self, field: &str, input: Input) {
         match field {
@@ -101,18 +108,23 @@ pub(crate) fn write_columns(out: impl Write, columns: &[(String, Column)]) -> io
     write_table(out, columns.iter().map(|(name, _)| name.as_str()), rows.map(cells))
 }
 
+/// The same in memory, if they have one length. Errors call them `name`.
+pub(crate) fn table_bytes(name: &str, columns: &[(String, Column)]) -> Result<Vec<u8>> {
+    if let Some((odd, _)) = columns.iter().find(|(_, own)| own.len() != columns[0].1.len()) {
+        let message = format_args!("{name}: the column {} is not as long as the first", quote(odd));
+        return Err(Error::input(message, "Give every column one cell for each row."));
+    }
+    let mut bytes = Vec::new();
+    write_columns(&mut bytes, columns).expect("memory takes any bytes");
+    Ok(bytes)
+}
+
 /// Values in memory take the form of the file that would hold them. So they meet the same checks,
 /// give the same bits, and can be stored with a run.
 impl Input {
     /// A table of these named `columns`. Errors call it `name`.
     pub fn table(name: &str, columns: &[(String, Column)]) -> Result<Self> {
-        if let Some((odd, _)) = columns.iter().find(|(_, own)| own.len() != columns[0].1.len()) {
-            let message = format_args!("{name}: the column {} is not as long as the first", quote(odd));
-            return Err(Error::input(message, "Give every column one cell for each row."));
-        }
-        let mut bytes = Vec::new();
-        write_columns(&mut bytes, columns).expect("memory takes any bytes");
-        Ok(Self::bytes(name, bytes))
+        table_bytes(name, columns).map(|bytes| Self::bytes(name, bytes))
     }
 
     /// A tree. Results number its nodes in preorder.

@@ -78,6 +78,11 @@ impl Error {
         self.kind
     }
 
+    /// What to do about it.
+    pub fn remedy(&self) -> String {
+        word_fields(&self.help, &mut plain_wording)
+    }
+
     /// The field at fault, or else the first that the remedy names.
     pub fn field(&self) -> Option<String> {
         let mut first = None;
@@ -177,7 +182,7 @@ impl std::error::Error for Error {}
 
 impl Diagnostic for Error {
     fn help(&self) -> Option<Box<dyn Display + '_>> {
-        (!self.help.is_empty()).then(|| Box::new(word_fields(&self.help, &mut plain_wording)) as _)
+        (!self.help.is_empty()).then(|| Box::new(self.remedy()) as _)
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {

@@ -28,7 +28,8 @@
 //! # Ok::<(), rootward_engine::Error>(())
 //! ```
 //!
-//! [`run`] takes any [`Verb`], and [`store`] keeps a run in a folder. The numerics are in [`rootward_core`].
+//! [`run`] takes any [`Verb`], and [`store`] keeps a run in a folder. A [`Likelihood`] serves other samplers, and a
+//! [`Filter`] takes readings one at a time. The numerics are in [`rootward_core`].
 
 mod context;
 mod data;
@@ -50,6 +51,8 @@ pub use context::{AnyFilterJob, AnyJob, Board, Device, Observer, Progress};
 pub use data::{Column, Data};
 pub use error::{Error, ErrorKind, Result};
 pub use families::{Model, Simulated, models};
-pub use inference::{Outcome, compare, filter, fit, loglik, run, sample, simulate, states};
+pub use inference::{
+    Filter, Likelihood, Outcome, compare, filter, fit, loglik, run, sample, simulate, states,
+};
 pub use read::{Input, Phylogeny};
 pub use spec::{Spec, Verb};

@@ -4,6 +4,7 @@ mod board;
 mod options;
 mod terminal;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -19,22 +20,29 @@ type Shortfall = Option<String>;
 
 /// Runs the command line with this process's arguments.
 pub fn main() -> ExitCode {
+    main_with(&Vec::from_iter(std::env::args_os())).into()
+}
+
+/// The same with these `arguments`, of which the first names the program. Returns the exit status.
+/// It takes over the process, so it can be called only once.
+pub fn main_with(arguments: &[OsString]) -> u8 {
     // Once glibc has freed a block this large, it reuses smaller ones. Until then it maps each anew, and
     // in a short run the faults of those pages take a tenth of the time.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 24)));
-    let matches = options::command().get_matches();
+    let matches = options::command().get_matches_from(arguments);
     let (name, matches) = matches.subcommand().expect("a verb is required");
-    match run(name, matches) {
-        Ok(None) => ExitCode::SUCCESS,
+    let words = Vec::from_iter(arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned()));
+    match run(name, matches, &words) {
+        Ok(None) => 0,
         Ok(Some(why)) => {
             terminal::say(why);
-            ExitCode::from(3)
+            3
         }
         Err(error) => terminal::report(error),
     }
 }
 
-fn run(name: &str, matches: &ArgMatches) -> Result<Shortfall> {
+fn run(name: &str, matches: &ArgMatches, arguments: &[String]) -> Result<Shortfall> {
     // This thread is one of them, so a run on one core starts none. 0 is one a core.
     let threads = matches.get_one::<u16>("threads").map_or(0, |&threads| threads.into());
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
@@ -45,7 +53,7 @@ fn run(name: &str, matches: &ArgMatches) -> Result<Shortfall> {
         terminal.print(&verdict.summary, format_args!("{}\n", verdict.text))
     };
     match (name, options::verb(name)) {
-        (_, Some(verb)) => carry_out(verb, matches, &mut terminal),
+        (_, Some(verb)) => carry_out(verb, matches, arguments, &mut terminal),
         ("replay", _) => of_verdict(&terminal, &store::replay(folder(), &terminal)?).map(|()| None),
         ("resume", _) => match store::resume(folder(), &terminal)? {
             Resumed::Already(verdict) => of_verdict(&terminal, &verdict).map(|()| verdict.ending.shortfall),
@@ -60,12 +68,15 @@ fn run(name: &str, matches: &ArgMatches) -> Result<Shortfall> {
     }
 }
 
-fn carry_out(verb: Verb, matches: &ArgMatches, terminal: &mut Terminal) -> Result<Shortfall> {
+fn carry_out(
+    verb: Verb,
+    matches: &ArgMatches,
+    arguments: &[String],
+    terminal: &mut Terminal,
+) -> Result<Shortfall> {
     let (spec, data) = options::read(matches)?;
     let path = |name| matches.try_get_one::<PathBuf>(name).ok().flatten().map(PathBuf::as_path);
     let flag = |name| matches.try_get_one(name).ok().flatten() == Some(&true);
-    let arguments =
-        &Vec::from_iter(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
     let (force, report, spared) = (flag("force"), !flag("no_report"), path("save_job"));
     let destination = path("out").map(|path| Destination { path, force, report, arguments, spared });
     if matches!(verb, Verb::Sample | Verb::Filter) {

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -107,7 +106,7 @@ pub(crate) fn say(text: impl Display) {
 }
 
 /// Prints a failure, and gives the exit status.
-pub(crate) fn report(error: Error) -> ExitCode {
+pub(crate) fn report(error: Error) -> u8 {
     let (error, mut text) = (error.worded(as_option), String::new());
     let theme = if io::stderr().is_terminal() { GraphicalTheme::default() } else { GraphicalTheme::none() };
     // Unwrapped, so that a quoted name or command stays in one piece.
@@ -115,7 +114,7 @@ pub(crate) fn report(error: Error) -> ExitCode {
         Ok(()) => say(text.trim_end()),
         Err(_) => say(&error),
     }
-    ExitCode::from(if error.kind() == ErrorKind::Input { 2 } else { 1 })
+    if error.kind() == ErrorKind::Input { 2 } else { 1 }
 }
 
 pub(crate) fn print_with(

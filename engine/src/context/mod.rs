@@ -27,6 +27,8 @@ pub(crate) struct Context<'a> {
     pub(crate) observer: &'a dyn Observer,
     /// Where chains keep their state, if the run is stored.
     pub(crate) checkpoints: Option<Checkpoints>,
+    /// Whether the run is in memory, and may be stored later.
+    pub(crate) is_held: bool,
     /// Whether the result is to have a report, which needs some states.
     pub(crate) has_report: bool,
     /// If typical sizes are to come from the beginning of a series: how many values of each trait that has.
@@ -49,6 +51,7 @@ impl<'a> Context<'a> {
             data,
             observer,
             checkpoints: None,
+            is_held: false,
             has_report: false,
             beginning: None,
             time_limit,

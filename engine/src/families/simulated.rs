@@ -11,7 +11,7 @@ use crate::data::Column;
 use crate::error::{Error, Result, beyond_range};
 use crate::lanes::Float;
 use crate::read::Phylogeny;
-use crate::text::{Named, printable, quote};
+use crate::text::{Named, distinct, printable, quote};
 
 /// The result of [`simulate`](crate::simulate).
 #[derive(Clone, Debug)]
@@ -43,6 +43,19 @@ pub(crate) struct Drawn {
 }
 
 impl Simulated {
+    /// A row for each node of the tree, with its number, its parent, its name and its true states.
+    pub fn state_table(&self) -> Option<Vec<(String, Column)>> {
+        let (tree, own) = (self.tree.as_ref()?, ["node", "parent", "name"]);
+        let header = own.map(String::from).into_iter().chain(distinct(&own, &self.columns, &[]));
+        let parents = (0..).zip(&tree.parents).map(|(node, &parent)| (node > 0).then_some(parent as usize));
+        let places = [
+            Column::Whole((0..tree.names.len()).map(Some).collect()),
+            Column::Whole(parents.collect()),
+            Column::Text(tree.names.clone()),
+        ];
+        Some(header.zip(places.into_iter().chain(self.states.iter().cloned())).collect())
+    }
+
     /// With no tree. The `table` is to be read back, so no name in it may repeat.
     pub(super) fn new(problem: &dyn Problem, table: Vec<(String, Column)>) -> Result<Self> {
         check_names(&table)?;

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use crate::context::Context;
-use crate::data::Data;
 use crate::error::Result;
 use crate::families::observed::check_simulated_size;
 use crate::families::{self, Simulated};
@@ -15,8 +14,7 @@ pub(super) fn simulate(context: &Context<'_>) -> Result<Simulated> {
         return family.simulate(context);
     }
     // An input may be a pipe, which can be read only once.
-    let mut data = Data::default();
-    context.data.inputs().for_each(|(field, input)| data.add(field, input.in_memory()));
+    let data = context.data.in_memory();
     let context = context.on(&data);
     let first = family.simulate(&context)?;
     check_simulated_size(first.cells(), count)?;

@@ -1,5 +1,6 @@
 //! `fit`: the maximum of the likelihood, with profile intervals.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -97,6 +98,20 @@ pub(super) fn run(context: &Context<'_>) -> Result<Fit> {
 }
 
 impl Fit {
+    /// The number of values that the likelihood is a density of.
+    pub fn observations(&self) -> usize {
+        self.problem.cells()
+    }
+
+    /// The residuals, whether or not they were asked for. Only normal data on a linear process have them,
+    /// and on several trees only if asked.
+    pub fn find_residuals(&self) -> Option<Cow<'_, [Residual]>> {
+        match &self.residuals {
+            Some(asked) => Some(asked.into()),
+            None => (self.trees == 1).then(|| residuals(&*self.problem, &self.values))?.map(Cow::Owned),
+        }
+    }
+
     /// Of the columns in `roles`, on all trees of the `study`.
     pub(super) fn of_columns(study: &Study<'_>, roles: &Roles) -> Result<Self> {
         match &study.forest {

@@ -16,9 +16,6 @@ use crate::parameters::Requests;
 use crate::read::Table;
 use crate::text::significant;
 
-/// Points that a thread takes at a time. It is a multiple of every lane width.
-const SHARE: usize = 64;
-
 /// The result of [`loglik`](crate::loglik). As text it is the number alone, so that a script can read it.
 #[derive(Debug, Serialize)]
 pub struct Loglik {
@@ -71,16 +68,7 @@ pub(super) fn run<T: Precision>(context: &Context<'_>) -> Result<Loglik> {
     let objective = Objective::new(problem.parameters().clone(), &likelihood, context);
     let points = objective.table.points::<T>(at.as_ref(), "To infer them, use `fit` or `sample`.")?;
 
-    let width = problem.parameters().count();
-    let mut densities = vec![T::zero(); points.len() / width];
-    if densities.len() <= SHARE {
-        objective.evaluator().log_densities(&points, &mut densities);
-    } else {
-        densities.par_chunks_mut(SHARE).zip(points.par_chunks(SHARE * width)).for_each_init(
-            || objective.evaluator(),
-            |evaluator, (densities, points)| evaluator.log_densities(points, densities),
-        );
-    }
+    let densities = objective.log_densities(&points);
     if at.is_none() && !densities[0].is_finite() {
         return Err(impossible());
     }

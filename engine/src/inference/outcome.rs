@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use serde::Serialize;
+
 use super::ending::Ending;
 use super::{
     Cells, Comparison, Each, EachTrack, Filtered, Fit, Inspection, Loglik, Sample, Spectrum, States,
@@ -22,11 +24,13 @@ macro_rules! outcome {
                 match self { $(Self::$storable(own) => Some(&own.ending),)* _ => None }
             }
 
-            /// Writes it for programs.
-            pub fn write_json(&self, out: &mut io::BufWriter<&mut dyn io::Write>) -> io::Result<()> {
+        }
+
+        impl Serialize for Outcome {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 match self {
-                    $(Self::$plain(own) => write_json(out, own),)*
-                    $(Self::$storable(own) => write_json(out, &own.ending.stamp(own)),)*
+                    $(Self::$plain(own) => own.serialize(serializer),)*
+                    $(Self::$storable(own) => own.ending.stamp(own).serialize(serializer),)*
                 }
             }
         }
@@ -42,6 +46,11 @@ macro_rules! outcome {
 outcome!(Inspection, TrackInspection, Loglik; Fit, EachTrack, Cells, Spectrum, Each, Sample, States, Comparison, Filtered);
 
 impl Outcome {
+    /// Writes it for programs.
+    pub fn write_json(&self, out: &mut io::BufWriter<&mut dyn io::Write>) -> io::Result<()> {
+        write_json(out, self)
+    }
+
     /// The posterior of the parameters, if it has one.
     pub fn posterior(&self) -> Option<&Sample> {
         match self {

@@ -24,7 +24,8 @@ pub struct Residual {
 }
 
 impl Residual {
-    pub(crate) const FIELDS: &[&str] = &["name", "column", "value", "fitted", "residual", "standardised"];
+    /// The names of its fields, in their order.
+    pub const FIELDS: &[&str] = &["name", "column", "value", "fitted", "residual", "standardised"];
 }
 
 /// Those at the core's `values`, trait by trait in the order of the tree, if the model has any.

@@ -44,12 +44,36 @@ impl ParameterTable {
             if let Some(at) = at {
                 self.check_row(at, row, &values)?;
             }
-            points.extend(values.iter().zip(&self.elements).map(|(value, element)| {
-                let effects = element.centred.iter().map(|&(slope, mean)| values[slope] * mean);
-                T::from_f64(effects.fold(*value, |sum, effect| sum + effect) - element.origin)
-            }));
+            points.extend(self.for_core::<T>(&values));
         }
         Ok(points)
+    }
+
+    /// The core's values, where those of the user are `values`.
+    fn for_core<T: Real>(&self, values: &[f64]) -> impl Iterator<Item = T> {
+        values.iter().zip(&self.elements).map(|(value, element)| {
+            let effects = element.centred.iter().map(|&(slope, mean)| values[slope] * mean);
+            T::from_f64(effects.fold(*value, |sum, effect| sum + effect) - element.origin)
+        })
+    }
+
+    /// The same, where the elements at the `free` indices are at `point`, if the model allows that.
+    pub(crate) fn complete<T: Real>(&self, free: &[usize], point: &[f64]) -> Option<Vec<T>> {
+        let mut given = Vec::from_iter((0..self.count()).map(|index| self.constant(index).unwrap_or(0.0)));
+        free.iter().zip(point).for_each(|(&index, &value)| given[index] = value);
+        let values = Vec::from_iter((0..self.count()).map(|index| given[self.source(index)]));
+        let is_sound = point.iter().all(|value| value.is_finite()) && self.fault(&values).is_none();
+        is_sound.then(|| self.for_core(&values).collect())
+    }
+
+    /// The chain rule through [`complete`](Self::complete), from a `gradient` by the core's values.
+    pub(crate) fn pull_back<T: Real>(&self, free: &[usize], gradient: &[T]) -> impl Iterator<Item = f64> {
+        let mut sums = vec![0.0; self.count()];
+        for ((index, element), own) in self.elements.iter().enumerate().zip(gradient) {
+            sums[self.source(index)] += own.to_f64();
+            element.centred.iter().for_each(|&(slope, mean)| sums[self.source(slope)] += own.to_f64() * mean);
+        }
+        free.iter().map(move |&index| sums[index])
     }
 
     /// The name and value of everything that is fixed.

@@ -41,7 +41,12 @@ impl Input {
         Self { location: PathBuf::new(), content: Some(content.into().into()), ..name.into() }
     }
 
-    /// The same from a `reader`, which is read once. [`filter`](crate::filter) takes its rows as they arrive.
+    /// The same under another `name`, which for tracks names their condition.
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Such content from a `reader`, which is read once. [`filter`](crate::filter) takes its rows as they arrive.
     pub fn stream(name: &str, reader: impl io::Read + Send + 'static) -> Self {
         Self { location: PathBuf::new(), stream: Some(Stream(Arc::new(Mutex::new(reader)))), ..name.into() }
     }

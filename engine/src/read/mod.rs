@@ -33,7 +33,7 @@ pub use input::Input;
 pub(crate) use list::rejoin;
 pub use matching::{MatchOptions, Matches, match_rows};
 pub(crate) use matching::{find_tips, is_same_name};
-pub(crate) use pieces::Pieces;
+pub(crate) use pieces::{Piece, Pieces};
 pub(crate) use source::read_whole;
 pub use suggest::nearest;
 pub use table::{Table, Times};

@@ -92,6 +92,16 @@ impl Pieces {
         Ok((!self.current.is_empty()).then_some(Piece { input, start }))
     }
 
+    /// Makes `line` the next piece, although the input has ended.
+    pub(crate) fn offer(&mut self, line: &str) {
+        self.returned.push(line.into());
+    }
+
+    /// Drops the new lines of the last piece, as if they had never come.
+    pub(crate) fn forget(&mut self) {
+        self.current.clear();
+    }
+
     /// If the last piece had several lines, has them come again one by one, and returns true.
     pub(crate) fn take_back(&mut self) -> bool {
         let has_several = self.current.len() > 1;

@@ -117,15 +117,15 @@ pub(crate) fn read_whole(path: &Input) -> Result<Vec<u8>> {
     read_file(path, MAX_FILE_BYTES).map_err(|error| unreadable(&path.to_string(), &error))
 }
 
-/// Reads once from start to end, so that pipes work.
 impl Input {
     /// The same, read once and for all. One that cannot be read stays as it is, for its reader to say why.
     pub(crate) fn in_memory(&self) -> Self {
-        let content = read_file(self, MAX_FILE_BYTES).ok().map(Into::into);
+        let content = self.content.clone().or_else(|| read_file(self, MAX_FILE_BYTES).ok().map(Into::into));
         Self { content, ..self.clone() }
     }
 }
 
+/// Reads once from start to end, so that pipes work.
 fn read_file(input: &Input, limit: u64) -> io::Result<Vec<u8>> {
     if let Some(bytes) = &input.content {
         return read_at_most(&bytes[..], bytes.len() as u64, limit);

@@ -13,7 +13,7 @@ use crate::context::{Context, Cuts, REVISION};
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::inference::Ending;
-use crate::read::Input;
+use crate::read::{Input, read_whole};
 use crate::spec::{Spec, Verb};
 use crate::text::Named;
 use crate::write::{Folder, read_stored, sha256, sha256_of, write_json};
@@ -112,8 +112,15 @@ impl Record {
         (self.version, self.revision, self.spec) = (VERSION.into(), REVISION, context.spec.clone());
     }
 
+    /// Adds all inputs, and returns what each holds.
+    pub(crate) fn add_inputs(&mut self, data: &Data) -> Result<Vec<Vec<u8>>> {
+        let add =
+            |(field, input)| read_whole(input).inspect(|bytes| self.add_input(field, &input.name, bytes));
+        data.inputs().map(add).collect()
+    }
+
     /// Adds the user's `file`, which holds these `bytes`.
-    pub(crate) fn add_input(&mut self, field: &str, file: &Path, bytes: &[u8]) {
+    fn add_input(&mut self, field: &str, file: &Path, bytes: &[u8]) {
         let (sha256, name) = (sha256(bytes), file.file_name().unwrap_or_default().to_string_lossy());
         // A copy that is given as an input again keeps its name, and so outlives its run.
         let mark = format!("{}-", &sha256[..8]);

@@ -128,12 +128,18 @@ pub(crate) fn write(
         page.remarks.extend(fit.signal.map(|own| format!("{own}.")));
         page.fit = Some(fit);
     }
+    let smoothed;
+    if let (Some(Sample { prior_only: false, .. }), None) = (sample, hidden) {
+        smoothed = in_precision!(context, HiddenStates::pictured(problem, page.points, None))?;
+        page.hidden = smoothed.as_ref();
+    }
     if let Some(Sample { parameters, analysis, trees: 1, prior_only: false, .. }) = sample
         && (1..=MOST_PROFILED).contains(&parameters.0.len())
         && !problem.is_guided()
     {
         // A posterior can be sound where the likelihood has no maximum.
         let fit = Fit::of(analysis.problem.clone(), context).ok();
+        context.check_cancelled()?;
         fit.iter().filter(|fit| fit.ending.shortfall.is_none()).for_each(|fit| page.add(fit));
     }
     page.write(folder)

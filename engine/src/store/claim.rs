@@ -39,8 +39,8 @@ impl<'a> Destination<'a> {
     pub(super) fn check_spared(&self, data: &Data, names: &[&str]) -> Result<()> {
         let files = data
             .inputs()
-            .filter(|(_, input)| input.content.is_none() && input.stream.is_none())
-            .map(|(_, input)| &*input.location);
+            .map(|(_, input)| &*input.location)
+            .filter(|location| !location.as_os_str().is_empty());
         let spared: Vec<_> = files.chain(self.spared).map(|file| (file, resolved(file))).collect();
         for taken in names.iter().map(|name| resolved(&self.path.join(name))) {
             if let Some((file, _)) = spared.iter().find(|(_, place)| place.starts_with(&taken)) {

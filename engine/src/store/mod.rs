@@ -2,6 +2,7 @@
 
 mod agreement;
 mod claim;
+mod held;
 mod rerun;
 mod residuals;
 mod results;
@@ -9,6 +10,7 @@ mod run;
 mod simulation;
 
 pub use claim::Destination;
+pub use held::HeldRun;
 pub use rerun::{Resumed, Verdict, replay, resume};
 use run::StoredRun;
 pub use simulation::{SimulationFiles, simulate};
@@ -36,10 +38,7 @@ pub fn run(
     destination: Destination<'_>,
     observer: &dyn Observer,
 ) -> Result<Stored> {
-    if !is_stored(verb) {
-        return Err(Error::input(format!("`{verb}` makes no run to store"), "Call `run` or `simulate`."));
-    }
-    let context = inference::resolve(verb, spec, data, observer)?;
+    let context = resolve(verb, spec, data, observer)?;
     let mut stored = StoredRun::begin(destination, &context)?;
     // An input may have been a pipe, so the copies are read.
     let copies = stored.record.copies(&stored.folder.path);
@@ -50,7 +49,15 @@ pub fn run(
     outcome
 }
 
-fn is_stored(verb: Verb) -> bool {
+fn resolve<'a>(verb: Verb, spec: &Spec, data: &'a Data, observer: &'a dyn Observer) -> Result<Context<'a>> {
+    if !is_stored(verb) {
+        return Err(Error::input(format!("`{verb}` makes no run to store"), "Call `run` or `simulate`."));
+    }
+    inference::resolve(verb, spec, data, observer)
+}
+
+/// Whether the runs of `verb` can be stored.
+pub fn is_stored(verb: Verb) -> bool {
     matches!(verb, Verb::Fit | Verb::Sample | Verb::States | Verb::Compare)
 }
 
@@ -58,13 +65,12 @@ fn is_stored(verb: Verb) -> bool {
 fn carry_on(mut context: Context<'_>, stored: &mut StoredRun) -> Result<Stored> {
     (context.checkpoints, context.has_report) = (Some(stored.checkpoints()), stored.record.has_report);
     let outcome = inference::carry_out(&context)?;
-    let ending = outcome.ending().expect("it is of a verb that is stored").clone();
     stored.record.cuts = context.time_limit.cuts().clone();
-    let written = results::write(&stored.folder, &stored.record, &outcome, &context);
-    let written = written.and_then(|()| match &outcome {
-        Outcome::Fit(fit) => residuals::write(&stored.folder, fit),
-        _ => Ok(()),
-    });
-    let written = written.and_then(|()| stored.finish(ending));
+    let written = finish(stored, &outcome, &context);
     Ok(Stored { outcome, written })
+}
+
+fn finish(stored: &mut StoredRun, outcome: &Outcome, context: &Context<'_>) -> Result<()> {
+    results::write(&stored.folder, &stored.record, outcome, context)?;
+    stored.finish(outcome.ending().expect("it is of a verb that is stored").clone())
 }

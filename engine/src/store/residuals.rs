@@ -1,9 +1,6 @@
 //! The table of a regression's residuals.
 
-use std::borrow::Cow;
-
 use crate::error::Result;
-use crate::inference::residuals::residuals;
 use crate::inference::{Fit, Residual};
 use crate::write::{Folder, as_text, write_results};
 
@@ -11,12 +8,8 @@ pub(super) const FILE: &str = "residuals.csv";
 
 /// Writes those that were asked for, or else those of a regression on one tree.
 pub(super) fn write(folder: &Folder, fit: &Fit) -> Result<()> {
-    let unasked = || residuals(&*fit.problem, &fit.values).map(Cow::Owned);
-    let all = match &fit.residuals {
-        Some(asked) => Some(Cow::Borrowed(asked)),
-        None => (fit.is_regression() && fit.trees == 1).then(unasked).flatten(),
-    };
-    let Some(all) = all else { return Ok(()) };
+    let is_wanted = fit.residuals.is_some() || fit.is_regression();
+    let Some(all) = is_wanted.then(|| fit.find_residuals()).flatten() else { return Ok(()) };
     let rows = all.iter().map(|Residual { name, column, value, fitted, residual, standardised }| {
         (
             as_text(name),

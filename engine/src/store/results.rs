@@ -41,6 +41,7 @@ pub(super) fn write(
         Outcome::Cells(cells) => cells.store(folder)?,
         Outcome::Spectrum(spectrum) => spectrum.store(folder)?,
         Outcome::States(states) => states.store(folder)?,
+        Outcome::Fit(fit) => super::residuals::write(folder, fit)?,
         _ => {}
     }
     if let Some(sample) = outcome.posterior().filter(|sample| !sample.parameters.0.is_empty()) {
@@ -54,11 +55,10 @@ pub(super) fn write(
 
 /// What is printed as JSON; but for `states`, what `sample` would print.
 pub(super) fn write_summary(outcome: &Outcome, out: &mut impl Write) -> io::Result<()> {
-    if let Outcome::States(states) = outcome {
-        return write_json(out, &states.ending.stamp(&states.posterior));
+    match outcome {
+        Outcome::States(states) => write_json(out, &states.ending.stamp(&states.posterior)),
+        _ => write_json(out, outcome),
     }
-    let mut out = io::BufWriter::new(out as &mut dyn Write);
-    outcome.write_json(&mut out).and_then(|()| out.flush())
 }
 
 fn write_draws(folder: &Folder, inference: &Inference) -> Result<()> {

@@ -16,7 +16,6 @@ use crate::context::{Checkpoints, Context};
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::inference::Ending;
-use crate::read::read_whole;
 use crate::record::{INPUTS, Record};
 use crate::spec::Verb;
 use crate::text::command_line;
@@ -59,12 +58,7 @@ impl StoredRun {
         let path = destination.path;
         destination.check_spared(context.data, &taken_names(context.verb))?;
         let mut record = Record::new(context, destination.arguments.into(), destination.report);
-        let mut contents = Vec::new();
-        for (field, input) in context.data.inputs() {
-            let bytes = read_whole(input)?;
-            record.add_input(field, &input.name, &bytes);
-            contents.push(bytes);
-        }
+        let contents = record.add_inputs(context.data)?;
         let fill = |folder: &Folder| {
             let mut copies = record.inputs.iter().zip(&contents);
             copies.try_for_each(|(input, bytes)| folder.write(&input.copy, |out| out.write_all(bytes)))?;

@@ -38,8 +38,9 @@ pub fn simulate(
     destination: Destination<'_>,
     observer: &dyn Observer,
 ) -> Result<SimulationFiles> {
-    let Simulated { model, columns, parameters, tree, table, states, steps, further, .. } =
-        inference::simulate(spec, data, observer)?;
+    let simulated = inference::simulate(spec, data, observer)?;
+    let states = simulated.state_table();
+    let Simulated { model, columns, parameters, tree, table, steps, further, .. } = simulated;
     let names: &[&str] = match (&tree, data.series.is_some() || spec.times.is_some()) {
         (None, _) => &["tracks.csv", Simulation::FILE],
         (_, true) => &["series.csv", "states.csv", Simulation::FILE],
@@ -52,22 +53,14 @@ pub fn simulate(
         for (name, table) in others.iter().zip(&further) {
             folder.write(name, |out| write_columns(out, table))?;
         }
-        if let Some(tree) = &tree {
-            let own = ["node", "parent", "name"];
-            let traits = distinct(&own, columns.iter().map(|name| as_text(name)), &[]);
-            let header = own.map(String::from).into_iter().chain(traits);
-            let parents =
-                (0..).zip(&tree.parents).map(|(node, &parent)| (node > 0).then_some(parent as usize));
-            let places = [
-                Column::Whole((0..tree.names.len()).map(Some).collect()),
-                Column::Whole(parents.collect()),
-                Column::Text(tree.names.clone()),
-            ];
-            let cells = places.into_iter().chain(states).map(|column| match column {
+        if let Some((tree, states)) = tree.as_ref().zip(states) {
+            let header = distinct(&[], states.iter().map(|(name, _)| as_text(name)), &[]);
+            let cells = states.into_iter().map(|(_, column)| match column {
                 Column::Text(cells) => Column::Text(cells.iter().map(|cell| as_text(cell).into()).collect()),
                 numbers => numbers,
             });
-            folder.write(names[1], |out| write_columns(out, &Vec::from_iter(header.zip(cells))))?;
+            folder
+                .write(names[1], |out| write_columns(out, &Vec::from_iter(header.into_iter().zip(cells))))?;
             if names.len() > 3 {
                 folder.write(names[2], |out| writeln!(out, "{}", tree.to_newick().trim_end()))?;
             }

@@ -1,11 +1,12 @@
 //! The folder of `out`.
 
 use std::fs;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
 use crate::error::{Error, Result};
+use crate::text::Named;
 
 /// How the name of a file or a folder begins until it is whole.
 pub(crate) const DRAFT: &str = ".rootward-draft";
@@ -16,11 +17,20 @@ pub(crate) const DRAFT: &str = ".rootward-draft";
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
     written: Mutex<Vec<String>>,
+    /// Those of the written files, if they go to memory and not to the path.
+    contents: Option<Mutex<Named<Vec<u8>>>>,
 }
 
 impl Folder {
     pub(crate) fn at(path: &Path) -> Self {
-        Self { path: path.into(), written: Mutex::default() }
+        Self { path: path.into(), written: Mutex::default(), contents: None }
+    }
+
+    /// The files that `write` writes, in their order. None goes to a disk.
+    pub(crate) fn in_memory(write: impl FnOnce(&Self) -> Result<()>) -> Result<Named<Vec<u8>>> {
+        let folder = Self { contents: Some(Named(Vec::new()).into()), ..Self::at("".as_ref()) };
+        write(&folder)?;
+        Ok(folder.contents.expect("it was made so").into_inner().expect("no holder panics"))
     }
 
     pub(crate) fn unusable(path: &Path, error: &io::Error) -> Error {
@@ -60,18 +70,27 @@ impl Folder {
     pub(crate) fn write(
         &self,
         name: &str,
-        content: impl FnOnce(&mut BufWriter<fs::File>) -> io::Result<()>,
+        content: impl FnOnce(&mut BufWriter<&mut dyn Write>) -> io::Result<()>,
     ) -> Result<()> {
+        let fill = |sink: &mut dyn Write| {
+            let mut out = BufWriter::with_capacity(1 << 16, sink);
+            content(&mut out).and_then(|()| out.flush())
+        };
         let attempt = || {
+            if let Some(contents) = &self.contents {
+                let mut bytes = Vec::new();
+                fill(&mut bytes)?;
+                contents.lock().expect("no holder panics").0.push((name.into(), bytes));
+                return Ok(());
+            }
             // Made as any other file is, so that it gets the user's usual permissions.
             let draft = tempfile::Builder::new()
                 .prefix(DRAFT)
                 .make_in(&self.path, |path| fs::File::create_new(path))?;
-            let (file, draft) = draft.into_parts();
-            let mut out = BufWriter::with_capacity(1 << 16, file);
-            content(&mut out)?;
+            let (mut file, draft) = draft.into_parts();
+            fill(&mut file)?;
             // Else a power cut could leave the name without the content, and some disks say only now that they are full.
-            out.into_inner()?.sync_data()?;
+            file.sync_data()?;
             draft.persist(self.make_way(name)?).map_err(|error| error.error)
         };
         attempt().map_err(|error| Error::writing(&self.path.join(name), &error))?;

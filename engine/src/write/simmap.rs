@@ -12,6 +12,16 @@ pub(crate) fn simmap_states(states: &[String]) -> Vec<String> {
     distinct(&[], states.iter().map(|state| state.replace(is_special, "_")), &[])
 }
 
+impl Phylogeny {
+    /// One line of SIMMAP text. For each node, `edges` has the pieces above it in the order of time: the
+    /// index of one of the `states`, and its length.
+    pub fn to_simmap(&self, edges: &[Vec<(usize, f64)>], states: &[String]) -> String {
+        let mut text = Vec::new();
+        write_simmap(&mut text, self, edges, &simmap_states(states)).expect("a vector grows");
+        String::from_utf8(text).expect("names are text")
+    }
+}
+
 /// Writes one line. For each node, `edges` has the pieces above it in the order of time: one of the `states`, and its length.
 pub(crate) fn write_simmap<W: Write>(
     out: &mut W,

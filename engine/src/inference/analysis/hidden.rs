@@ -111,7 +111,7 @@ impl HiddenStates {
         Ok(Self { summaries: parts.summarise(cells, !self.graph.is_character)?, ..self })
     }
 
-    /// What pictures show at one point, the core's `values`.
+    /// What pictures show at the points that lie end to end in `values`. A guided model takes only one.
     pub(crate) fn pictured<T: Precision>(
         problem: &dyn Problem,
         values: &[f64],
@@ -119,7 +119,9 @@ impl HiddenStates {
     ) -> Result<Option<Self>> {
         let wanted = Wanted { pictures: true, ..Wanted::default() };
         let Some(estimator) = StateEstimator::new(problem, wanted, 1, 0)? else { return Ok(None) };
-        let values = Vec::from_iter(values.iter().map(|&value| T::from_f64(value)));
+        let points = Vec::from_iter(values.chunks(problem.parameters().count()));
+        let chosen = spaced(points.len(), (BUDGET[1] / estimator.graph.work).clamp(1, points.len()));
+        let values = Vec::from_iter(chosen.flat_map(|index| points[index]).map(|&value| T::from_f64(value)));
         let (hidden, parts) = if problem.is_latent() {
             estimator.by_guiding_at(&values, grid)?
         } else {

@@ -22,7 +22,6 @@ use crate::context::Device;
 use crate::error::Result;
 use crate::families::observed::Roles;
 use crate::families::{Precision, Problem};
-use crate::inference::forest::on_tree;
 use crate::inference::study::Study;
 
 #[derive(Debug)]
@@ -38,10 +37,7 @@ pub(crate) struct Analysis {
 impl Analysis {
     pub(crate) fn run<T: Precision>(study: &Study<'_>, roles: &Roles, wanted: Wanted) -> Result<Self> {
         let (context, mut device) = (study.context, None);
-        let problem = study.problem(roles).map_err(|failure| match &study.forest {
-            Some(forest) => on_tree(failure, forest.reference),
-            None => failure,
-        })?;
+        let problem = study.problem(roles).map_err(|failure| study.locate(failure))?;
         let (inference, hidden) = match &study.forest {
             Some(forest) => pooled::run::<T>(study, forest, roles, &*problem, wanted)?,
             None => {

@@ -16,6 +16,9 @@ pub(super) fn on_one_tree<'p, T: Precision>(
     trees: usize,
     device: &mut Option<Device>,
 ) -> Result<(Option<Inference>, Option<Unsummarised<'p>>)> {
+    // A report that may never be asked for can smooth at the points that the inference keeps.
+    let can_wait = context.is_held && trees == 1 && !problem.is_latent() && !problem.is_augmented();
+    let wanted = Wanted { pictures: wanted.pictures && !can_wait, ..wanted };
     let estimator = StateEstimator::new(problem, wanted, trees, context.seed)?;
     let mut posterior = match &estimator {
         Some(estimator)
@@ -38,7 +41,8 @@ pub(super) fn on_one_tree<'p, T: Precision>(
     board.map(|board| board.take(T::any_job(posterior.job(0)?), None)).transpose()?;
     let keep =
         estimator.as_ref().map(|estimator| estimator.keep(&posterior)).transpose()?.unwrap_or_default();
-    let keep = Keep { log_likelihoods: context.checkpoints.is_some() && !wanted.prior_only, ..keep };
+    let may_be_stored = context.checkpoints.is_some() || context.is_held;
+    let keep = Keep { log_likelihoods: may_be_stored && !wanted.prior_only, ..keep };
     let sampled = posterior.sample(keep)?;
     *device = board.map_or(Ok(None), |board| {
         board.take(T::any_job(posterior.job(sampled.draws)?), Some(sampled.digest))

@@ -15,9 +15,10 @@ const VALUES_FOR_SIZES: usize = 20;
 /// The lines that may come before a table makes sense: titles, a header, and a value or a level of each kind.
 const PATIENCE: usize = 30;
 
-/// All of the data; or of a stream, the fewest lines that settle the model.
-pub(super) fn first_rows(context: &Context<'_>, pieces: Option<&mut Pieces>) -> Result<Data> {
-    let Some(pieces) = pieces else { return Ok(context.data.clone()) };
+/// All of the data; or of a stream, the fewest lines that settle the model. Also whether more lines would
+/// leave the model as it is.
+pub(super) fn first_rows(context: &Context<'_>, pieces: Option<&mut Pieces>) -> Result<(Data, bool)> {
+    let Some(pieces) = pieces else { return Ok((context.data.clone(), false)) };
     let mut lines = 0;
     while pieces.extend_first()? {
         lines += 1;
@@ -26,10 +27,10 @@ pub(super) fn first_rows(context: &Context<'_>, pieces: Option<&mut Pieces>) -> 
         let is_settled =
             Study::open(&quiet).and_then(|study| Ok(sequential(&*pose(&study)?)?.has_beginning()));
         if is_settled.unwrap_or(lines >= PATIENCE) || lines >= PATIENCE + MOST_BEGINNING {
-            break;
+            return Ok((data, true));
         }
     }
-    Ok(Data { series: Some(pieces.first()), ..Data::default() })
+    Ok((Data { series: Some(pieces.first()), ..Data::default() }, false))
 }
 
 /// Where the user has given all priors of an exact filter, one reading is enough.

@@ -1,5 +1,6 @@
 //! What `filter` says after each reading, and after the last.
 
+use std::borrow::Cow;
 use std::{fmt, io};
 
 use serde::Serialize;
@@ -56,14 +57,22 @@ impl<'a> Rows<'a> {
         self.degraded.push(degraded);
     }
 
+    /// The names of their columns: the time, each mean and standard deviation, `log_predictive` and `degraded`.
+    pub fn header(&self) -> Vec<String> {
+        self.header_with(Cow::Borrowed)
+    }
+
+    fn header_with<'s>(&'s self, shown: fn(&'s str) -> Cow<'s, str>) -> Vec<String> {
+        let last = ["log_predictive", "degraded"];
+        let key = distinct(&last, [shown(self.key)], &[]);
+        let names = distinct(&[&key[0]], self.names.iter().map(|name| shown(name)), &["_mean", "_sd"]);
+        let names = names.iter().flat_map(|name| [format!("{name}_mean"), format!("{name}_sd")]);
+        key.into_iter().chain(names).chain(last.map(String::from)).collect()
+    }
+
     /// Writes them as CSV, after a header if they are the first.
     pub fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
-        let (last, key) = (["log_predictive", "degraded"], as_text(self.key));
-        let key = distinct(&last, [key], &[]);
-        let names = distinct(&[&key[0]], self.names.iter().map(|name| as_text(name)), &["_mean", "_sd"]);
-        let names =
-            Vec::from_iter(names.iter().flat_map(|name| [format!("{name}_mean"), format!("{name}_sd")]));
-        let header = key.iter().chain(&names).map(String::as_str).chain(last).filter(|_| self.are_first);
+        let header = if self.are_first { self.header_with(as_text) } else { Vec::new() };
         let rows = self.estimates.chunks(self.names.len()).enumerate().map(|(row, estimates)| {
             let numbers =
                 estimates.iter().flat_map(|own| [own.mean, own.sd]).map(|own| (!own.is_nan()).then_some(own));
@@ -74,7 +83,7 @@ impl<'a> Rows<'a> {
                 u8::from(self.degraded[row]),
             )
         });
-        write_table(out, header, rows)
+        write_table(out, header.iter().map(String::as_str), rows)
     }
 }
 

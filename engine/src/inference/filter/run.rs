@@ -291,9 +291,9 @@ impl<'a, T: Precision> Run<'a, T> {
             .map(|(origin, [mean, sd])| Moments { mean: origin + mean.to_f64(), sd: sd.to_f64() })
     }
 
-    pub(super) fn finish(self) -> Result<Filtered> {
+    pub(super) fn finish(&self) -> Result<Filtered> {
         let (Self { start, context, .. }, online, digest) =
-            (&self, self.filter.online(), self.filter.digest());
+            (self, self.filter.online(), self.filter.digest());
         let device = match context.observer.board().zip(self.kept.as_ref()) {
             Some((board, readings)) => {
                 board.take_filter(T::any_filter_job(start.job(readings)?), Some(digest))?

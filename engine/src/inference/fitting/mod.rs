@@ -15,7 +15,7 @@ mod student;
 pub(crate) use coefficients::Coefficients;
 use eliminated::horizon;
 pub use estimates::{Estimate, Interval, Wald};
-pub(crate) use objective::Objective;
+pub(crate) use objective::{Objective, SHARE};
 use profiles::{Profiles, SearchResult};
 use rayon::prelude::*;
 use rootward_core::infer::{Chart, Target};

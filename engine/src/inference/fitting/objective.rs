@@ -12,6 +12,9 @@ use crate::families::guiding::SmoothLikelihood;
 use crate::lanes::{Evaluator, map_in_lanes};
 use crate::parameters::ParameterTable;
 
+/// Points that a thread takes at a time. It is a multiple of every lane width.
+pub(crate) const SHARE: usize = 64;
+
 #[derive(Clone, Copy)]
 enum Source<'a, T: Precision> {
     Exact(&'a Likelihood<'a, T>),
@@ -77,6 +80,29 @@ impl<'a, T: Precision> Objective<'a, T> {
 
     pub(crate) fn evaluator(&self) -> Evaluator<'a, T> {
         if self.indices.is_empty() { self.plain() } else { Box::new(self.eliminated()) }
+    }
+
+    /// At each of the `points`, which lie end to end.
+    pub(crate) fn log_densities(&self, points: &[T]) -> Vec<T> {
+        let of_share = |evaluator: &mut Evaluator<'a, T>, points: &[T]| {
+            let mut densities = vec![T::zero(); points.len() / self.table.count()];
+            evaluator.log_densities(points, &mut densities);
+            densities
+        };
+        self.in_shares(points, of_share).concat()
+    }
+
+    /// The results of `work` on each [`SHARE`] of those points. A single one stays on this thread.
+    pub(crate) fn in_shares<R: Send>(
+        &self,
+        points: &[T],
+        work: impl Fn(&mut Evaluator<'a, T>, &[T]) -> R + Send + Sync,
+    ) -> Vec<R> {
+        let length = SHARE * self.table.count();
+        if points.len() <= length {
+            return vec![work(&mut self.evaluator(), points)];
+        }
+        points.par_chunks(length).map_init(|| self.evaluator(), work).collect()
     }
 
     /// Moves the maximised parameters among `values` to their best. Returns how many typical sizes

@@ -168,6 +168,11 @@ impl States {
         &self.hidden().summaries[1][..self.means().len()]
     }
 
+    /// Each joint draw that was asked for, laid out as the means are.
+    pub fn joint_draws(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        self.hidden().draws.iter().map(|draw| &draw[..self.means().len()])
+    }
+
     fn hidden(&self) -> &HiddenStates {
         self.analysis.hidden.as_ref().expect("states were wanted")
     }
