@@ -34,10 +34,3 @@ pub use observations::Observations;
 pub use stand_in::StandIn;
 pub use tabulated::Tabulated;
 pub use tree::{EdgeDraw, FnProcess, GuidedTree, Layout, ParametricProcess, Passes, Root, Visit};
-
-/// The former name of [`TimeGrid`].
-#[deprecated = "it is now `TimeGrid`"]
-pub type Course<'a, T> = TimeGrid<'a, T>;
-/// The former name of [`FnProcess`].
-#[deprecated = "it is now `FnProcess`"]
-pub type FnFamily<F> = FnProcess<F>;
