@@ -97,7 +97,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn check_cancelled(&self) -> Result<()> {
-        if self.observer.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+        check_cancelled(self.observer)
     }
 
     /// For work of this `total` size.
@@ -105,6 +105,10 @@ impl<'a> Context<'a> {
         let is_outermost = !self.is_metered.swap(true, Relaxed);
         Meter { context: self, is_outermost, done: 0.into(), total: (total as u64).into() }
     }
+}
+
+pub(crate) fn check_cancelled(observer: &dyn Observer) -> Result<()> {
+    if observer.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
 }
 
 impl std::ops::Deref for Context<'_> {

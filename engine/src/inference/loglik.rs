@@ -88,7 +88,11 @@ fn estimate<T: Precision>(
     }
     let points = problem.parameters().points::<T>(at, "To infer them, use `sample`.")?;
     let (rows, width) = (at.map_or(1, Table::rows), problem.parameters().count());
-    let of_row = |row: usize| problem.estimate(&points[row * width..][..width], context.seed);
+    let progress = context.meter(rows);
+    let of_row = |row: usize| {
+        let estimate = problem.estimate(&points[row * width..][..width], context.seed)?;
+        progress.advance(1, None).map(|()| estimate)
+    };
     let (estimates, grids): (Vec<_>, Vec<_>) =
         (0..rows).into_par_iter().map(of_row).collect::<Result<Vec<_>>>()?.into_iter().unzip();
     if at.is_none() && !estimates[0].value.is_finite() {

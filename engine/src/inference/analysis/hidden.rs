@@ -10,6 +10,7 @@ use super::augmented::by_augmenting;
 use super::parts::{Maker, Parts};
 use super::predicted::predict;
 use super::thinning::spaced;
+use crate::context::{Observer, check_cancelled};
 use crate::error::{Error, Result};
 use crate::families::characters::Map;
 use crate::families::gaussian::{EdgeStates, TraitProblem};
@@ -118,7 +119,7 @@ impl HiddenStates {
         grid: Option<Grid>,
     ) -> Result<Option<Self>> {
         let wanted = Wanted { pictures: true, ..Wanted::default() };
-        let Some(estimator) = StateEstimator::new(problem, wanted, 1, 0)? else { return Ok(None) };
+        let Some(estimator) = StateEstimator::new(problem, wanted, 1, 0, &())? else { return Ok(None) };
         let points = Vec::from_iter(values.chunks(problem.parameters().count()));
         let chosen = spaced(points.len(), (BUDGET[1] / estimator.graph.work).clamp(1, points.len()));
         let values = Vec::from_iter(chosen.flat_map(|index| points[index]).map(|&value| T::from_f64(value)));
@@ -137,6 +138,7 @@ pub(super) struct StateEstimator<'p> {
     wanted: Wanted,
     trees: usize,
     seed: u64,
+    observer: &'p dyn Observer,
 }
 
 impl<'p> StateEstimator<'p> {
@@ -146,6 +148,7 @@ impl<'p> StateEstimator<'p> {
         wanted: Wanted,
         trees: usize,
         seed: u64,
+        observer: &'p dyn Observer,
     ) -> Result<Option<Self>> {
         let is_pictured =
             wanted.pictures && !wanted.prior_only && problem.downcast::<TrackProblem>().is_none();
@@ -158,7 +161,7 @@ impl<'p> StateEstimator<'p> {
                 "Leave it out, or write the model as <<model sde>>.",
             ));
         }
-        let estimator = Self { problem, graph: problem.graph(), wanted, trees, seed };
+        let estimator = Self { problem, graph: problem.graph(), wanted, trees, seed, observer };
         estimator.check_drawn(estimator.cells())?;
         Ok(Some(estimator))
     }
@@ -214,8 +217,9 @@ impl<'p> StateEstimator<'p> {
     pub(super) fn by_smoothing<T: Precision>(&self, values: Vec<T>) -> Result<Unsummarised<'p>> {
         let (smoother, width) = (T::of_problem(self.problem).smoother()?, self.problem.parameters().count());
         let draws = if self.problem.parameters().has_free() { Vec::new() } else { self.draws(&values)? };
-        let (count, batch) = (values.len() / width, smoother.batch());
+        let (count, batch, observer) = (values.len() / width, smoother.batch(), self.observer);
         let make = move |indices: Range<usize>| {
+            check_cancelled(observer)?;
             smoother.smooth_each(&Vec::from_iter(indices.map(|index| &values[index * width..][..width])))
         };
         let parts = Parts::new(Maker { count, batch, make: Box::new(make) }, self.cells())?;
@@ -226,6 +230,7 @@ impl<'p> StateEstimator<'p> {
     fn draws<T: Precision>(&self, values: &[T]) -> Result<Vec<Cells>> {
         let (smoother, width) = (T::of_problem(self.problem).smoother()?, self.problem.parameters().count());
         let draw = |index: usize| {
+            check_cancelled(self.observer)?;
             let mut stream = Stream::new(self.seed, index as u32, Purpose::Simulation);
             smoother.draw(&values[index * width % values.len()..][..width], &mut stream)
         };

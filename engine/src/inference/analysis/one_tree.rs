@@ -11,7 +11,7 @@ use crate::inference::posterior::{Keep, Posterior};
 /// It takes its share of the work and the memory that so many `trees` may have.
 pub(super) fn on_one_tree<'p, T: Precision>(
     problem: &'p dyn Problem,
-    context: &Context<'_>,
+    context: &Context<'p>,
     wanted: Wanted,
     trees: usize,
     device: &mut Option<Device>,
@@ -19,7 +19,7 @@ pub(super) fn on_one_tree<'p, T: Precision>(
     // A report that may never be asked for can smooth at the points that the inference keeps.
     let can_wait = context.is_held && trees == 1 && !problem.is_latent() && !problem.is_augmented();
     let wanted = Wanted { pictures: wanted.pictures && !can_wait, ..wanted };
-    let estimator = StateEstimator::new(problem, wanted, trees, context.seed)?;
+    let estimator = StateEstimator::new(problem, wanted, trees, context.seed, context.observer)?;
     let mut posterior = match &estimator {
         Some(estimator)
             if wanted.states
