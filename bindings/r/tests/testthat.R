@@ -1,0 +1,4 @@
+library(testthat)
+library(rootward)
+
+test_check("rootward")
