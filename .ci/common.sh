@@ -2,7 +2,7 @@
 # What `run` and `release` share. They source it from the root of the checkout.
 
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/rootward"
-export PATH="$cache/python/bin:$PATH" ARVIZ_1_PYTHON="$cache/arviz-1/bin/python"
+export PATH="$cache/python/bin:$PATH:$cache/r/bin" ARVIZ_1_PYTHON="$cache/arviz-1/bin/python"
 # Nothing here is built twice or debugged, and neither setting changes the code.
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_RELEASE_DEBUG=false
 
@@ -11,7 +11,14 @@ has() { command -v "$1" >/dev/null; }
 install_packages() { apt-get update -qq; apt-get install -y -qq --no-install-recommends "$@"; }
 
 # The tests that need an emulator or other people's programs.
-outside_tests() { step cargo test --locked --features qemu,tools "$@"; }
+outside_tests() { step cargo test --locked --workspace --features qemu,tools "$@"; }
+
+# Leaves the tarball of the R package in the folder $1.
+build_r_tarball() {
+  (cd bindings/r && Rscript bootstrap.R)
+  (cd "$1" && R CMD build "$OLDPWD/bindings/r")
+  rm -r bindings/r/src/workspace
+}
 
 reference_cases() {
   if [ -x ../shared/check-cases ]; then

@@ -39,7 +39,7 @@ fn from_a_git_url() {
 #[ignore = "builds the whole program once more"]
 fn from_packages() {
     let script = r#"
-        (cd "$CHECKOUT" && cargo package --locked --allow-dirty --no-verify --workspace --exclude rootward-tests)
+        (cd "$CHECKOUT" && cargo package --locked --allow-dirty --no-verify -p rootward-core -p rootward-engine -p rootward)
         for package in "$CARGO_TARGET_DIR"/package/*.crate; do tar -xzf "$package"; done
         for library in rootward-[a-z]*; do patches+=(--config "patch.crates-io.${library%-*}.path='$PWD/$library'"); done
         cargo install --debug --root installed --path rootward-[0-9]* "${patches[@]}""#;

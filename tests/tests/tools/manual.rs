@@ -37,7 +37,8 @@ fn check(page: &str) -> usize {
                 continue;
             }
             "sh" => code.replace("cargo run --release -p rootward --", "rootward"),
-            "python" => format!("python3 - <<'END'\n{code}END\n"),
+            // The tests of the Python package run its own examples.
+            "python" if !text.contains("import rootward") => format!("python3 - <<'END'\n{code}END\n"),
             _ => continue,
         };
         script += &format!("{command}echo '{BREAK}'\n");
