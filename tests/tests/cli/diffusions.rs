@@ -209,3 +209,15 @@ fn mistakes_are_named_with_their_place() {
     }
     desk.refuses("sample @ --columns x --drift 0", &["--model sde"]);
 }
+
+#[test]
+fn paths_between_exact_values_are_bridges() {
+    let desk = small();
+    desk.write("series.csv", "time,x\n0,0\n1,2\n");
+    let job = "states --series series.csv --time time --model sde --drift 0 --diffusion 1 --noise none";
+    let node = &desk.json(&format!("{job} --joint-draws 400 --paths"))["nodes"][1];
+    let middle = node["times"].as_array().unwrap().len() / 2 - 1;
+    let values = node["paths"].as_array().unwrap().iter().map(|path| number(&path[middle][0]) - 1.0);
+    assert_near(&node["times"][middle], 0.5, 0.01);
+    assert_near(&(values.map(|own| own * own).sum::<f64>() / 400.0).into(), 0.25, 0.07);
+}

@@ -67,17 +67,22 @@ pub(super) fn prepare<'p, T: Precision>(
     if !diffusion.parameters.has_free() {
         let values = diffusion.parameters.points::<T>(None, "")?;
         terrain = diffusion.terrain_if_needed(&values, seed)?;
-        let grid = given.map_or_else(
-            || {
-                Grid::choose(
-                    tree,
-                    Tolerance::POSTERIOR,
-                    &|steps| diffusion.resolves(steps, &widen(&values)),
-                    |steps| on(steps, &terrain)?.trial_of_states(),
-                )
-            },
-            Ok,
-        )?;
+        let chosen = || {
+            let mut is_all_known = false;
+            let resolves = |steps| diffusion.resolves(steps, &widen(&values));
+            let grid = Grid::choose(tree, Tolerance::POSTERIOR, &resolves, |steps| {
+                let results = on(steps, &terrain)?.trial_of_states()?;
+                is_all_known = results.is_empty();
+                Ok(if is_all_known {
+                    vec![TrialResult { value: 0.0, width: 1.0, noise: 0.0 }]
+                } else {
+                    results
+                })
+            });
+            // Where every node is known exactly, the steps matter only to the paths that are drawn between them.
+            grid.map(|grid| if is_all_known { Grid::for_simulation(tree) } else { grid })
+        };
+        let grid = given.map_or_else(chosen, Ok)?;
         let arranged = diffusion.arrange_over(grid.rule, terrain.as_ref())?;
         diffusion.check_domain(grid.rule, &[&values], seed)?;
         return Ok(Prepared { arranged, grid, pilot: None });
