@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use csv::QuoteStyle;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -105,7 +106,13 @@ impl Column {
 pub(crate) fn write_columns(out: impl Write, columns: &[(String, Column)]) -> io::Result<()> {
     let rows = 0..columns.first().map_or(0, |(_, first)| first.len());
     let cells = |row: usize| Vec::from_iter(columns.iter().map(|(_, column)| column.cell(row)));
-    write_table(out, columns.iter().map(|(name, _)| name.as_str()), rows.map(cells))
+    // A line that began with # would be read as a comment.
+    let is_marked = |text: &String| text.trim_start().starts_with('#');
+    let has_marks = columns.first().is_some_and(|(name, first)| {
+        is_marked(name) || matches!(first, Column::Text(cells) if cells.iter().any(is_marked))
+    });
+    let quoting = if has_marks { QuoteStyle::NonNumeric } else { QuoteStyle::Necessary };
+    write_table(out, columns.iter().map(|(name, _)| name.as_str()), rows.map(cells), quoting)
 }
 
 /// The same in memory, if they have one length. Errors call them `name`.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use csv::QuoteStyle;
 use serde::Serialize;
 
 use crate::text::distinct;
@@ -25,7 +26,7 @@ pub(crate) fn write_results(
     rows: impl IntoIterator<Item = impl Serialize>,
 ) -> io::Result<()> {
     let names = distinct(own, names.iter().map(|name| as_text(name)), &[]);
-    write_table(out, own.iter().copied().chain(names.iter().map(String::as_str)), rows)
+    write_table(out, own.iter().copied().chain(names.iter().map(String::as_str)), rows, QuoteStyle::Necessary)
 }
 
 /// Writes a CSV file exactly, or with an empty `header` more of one. Each row is any mix of text and numbers, and numbers keep all their bits.
@@ -33,9 +34,14 @@ pub(crate) fn write_table<'a>(
     out: impl Write,
     header: impl IntoIterator<Item = &'a str>,
     rows: impl IntoIterator<Item = impl Serialize>,
+    quoting: QuoteStyle,
 ) -> io::Result<()> {
     // The mark of comments only gets a cell quoted, which keeps readers from splitting it at a tab.
-    let mut writer = csv::WriterBuilder::new().has_headers(false).comment(Some(b'\t')).from_writer(out);
+    let mut writer = csv::WriterBuilder::new()
+        .has_headers(false)
+        .comment(Some(b'\t'))
+        .quote_style(quoting)
+        .from_writer(out);
     let mut header = header.into_iter().peekable();
     if header.peek().is_some() {
         writer.write_record(header)?;

@@ -83,7 +83,7 @@ impl<'a> Rows<'a> {
                 u8::from(self.degraded[row]),
             )
         });
-        write_table(out, header.iter().map(String::as_str), rows)
+        write_table(out, header.iter().map(String::as_str), rows, csv::QuoteStyle::Necessary)
     }
 }
 

@@ -7,6 +7,7 @@ mod tests;
 
 use std::borrow::Cow;
 
+use super::table::is_comment;
 use super::{Phylogeny, Table, nearest, rejoin};
 use crate::error::{Error, Result};
 use crate::text::{quote, quote_all};
@@ -54,6 +55,7 @@ pub struct Matches {
 /// ```
 pub fn match_rows(tree: &Phylogeny, table: &Table, options: MatchOptions) -> Result<Matches> {
     let index = NameIndex::new(tree);
+    table.check_comments(&index.tip_names().filter(|name| is_comment(name.as_bytes())).collect())?;
     let naming = match options.names {
         [] => columns::choose(&index, table, options.values)?,
         given => Naming::new(&index, table, given.to_vec()),

@@ -25,7 +25,9 @@ pub(super) use codes::{MissingCodes, is_sentinel};
 pub use dates::Times;
 use layout::{Header, Layout};
 use numbers::DecimalMarks;
+pub(super) use records::is_comment;
 use records::{Prepared, Separator};
+use rustc_hash::FxHashSet;
 
 const MOST_COLUMNS_LISTED: usize = 30;
 
@@ -230,6 +232,24 @@ impl Table {
     /// An error that names the file and points at the header.
     pub fn header_error(&self, message: impl Display, help: impl Display) -> Error {
         self.source.error_at(self.layout.header_start..usize::MAX, message, help)
+    }
+
+    /// Refuses a comment whose first cell is one of these `names`, since it was meant as a row.
+    pub(super) fn check_comments(&self, names: &FxHashSet<&str>) -> Result<()> {
+        let (separator, mut start) = (char::from(self.layout.separator.byte()), 0);
+        for line in self.source.text.split_inclusive(['\n', '\r']).take_while(|_| !names.is_empty()) {
+            if let Some((name, _)) =
+                line.split_once(separator).filter(|(name, _)| names.contains(name.trim()))
+            {
+                return Err(self.source.error_at(
+                    start..start + name.len(),
+                    "this line names a tip, but is a comment since it begins with #",
+                    "Put the name in double quotes; or if it is a comment, put another # before it.",
+                ));
+            }
+            start += line.len();
+        }
+        Ok(())
     }
 
     /// Finds a cell in the source again, which spares keeping a place for every cell.

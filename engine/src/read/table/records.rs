@@ -46,7 +46,7 @@ impl Separator {
     }
 }
 
-pub(super) fn is_comment(line: &[u8]) -> bool {
+pub(crate) fn is_comment(line: &[u8]) -> bool {
     line.starts_with(b"#") && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error.as_bytes()))
 }
 

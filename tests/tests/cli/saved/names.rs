@@ -64,3 +64,13 @@ fn open_tree_ids_and_image_endings_are_ignored() {
     desk.write("traits.csv", TABLE.replace("gina", "gina_ott7")).refuses(LOGLIK, &["Gorilla_gina_ott7"]);
     desk.write("tree.nwk", "(Pan_niger_ott1:1,Pan_niger_ott2:1);").refuses(LOGLIK, &["could be tip"]);
 }
+
+#[test]
+fn a_name_that_begins_like_a_comment_is_not_lost() {
+    let desk = apes();
+    desk.write("tree.nwk", "(#1:1,b:1,#3:1);").text("simulate --tree tree.nwk --out sim", 0);
+    assert_eq!(desk.json("inspect --tree tree.nwk --traits sim/traits.csv")["traits"]["rows"], 3);
+    desk.write("traits.csv", "name,x\nb,1\n#3,2\n").refuses("inspect @", &["line 3", "double quotes"]);
+    desk.write("traits.csv", "name,x\nb,1\n\"#3\",2\n##1,4\n");
+    assert_eq!(desk.json("inspect @")["traits"]["rows"], 2);
+}
