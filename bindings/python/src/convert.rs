@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyRange, PyString, PyTuple};
 use rootward_bindings::{Array, Cells, Request, Value, column_of, tip_names};
 use rootward_engine::{Column, Data, Error};
 
@@ -91,18 +91,28 @@ fn value_of(keyword: &str, value: &Bound<'_, PyAny>, depth: usize) -> PyResult<V
         Value::Float(value.extract()?)
     } else if value.is_instance_of::<PyString>() || value.is_instance_of::<PyInt>() {
         Value::Text(value.str()?.extract()?)
-    } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+    } else if value.is_instance_of::<PyList>()
+        || value.is_instance_of::<PyTuple>()
+        || value.is_instance_of::<PyRange>()
+    {
         Value::Array(value.try_iter()?.map(|own| inner(own?)).collect::<PyResult<_>>()?)
     } else if value.hasattr("__fspath__")? {
         inner(value.call_method0("__fspath__")?)?
-    } else if value.hasattr("keys")? && !value.hasattr("to_list")? {
-        let pair = |key: Bound<'_, PyAny>| Ok((inner(key.clone())?, inner(value.get_item(key)?)?));
-        Value::Map(value.call_method0("keys")?.try_iter()?.map(|key| pair(key?)).collect::<PyResult<_>>()?)
-    } else if value.hasattr("tolist")? {
-        value_of(keyword, &value.call_method0("tolist")?, depth)?
+    } else if let Some(names) = names_of(value).filter(|_| depth == 0) {
+        let pair = |name: String| Ok((name.as_str().into(), inner(value.get_item(name)?)?));
+        Value::Map(names.into_iter().map(pair).collect::<PyResult<_>>()?)
+    } else if let Some(method) =
+        ["tolist", "to_numpy"].into_iter().find(|&own| value.hasattr(own).unwrap_or(false))
+    {
+        value_of(keyword, &value.call_method0(method)?, depth)?
     } else {
         refusal()?
     })
+}
+
+/// The keys of a dict or of a pandas series, if all are text.
+fn names_of(value: &Bound<'_, PyAny>) -> Option<Vec<String>> {
+    value.call_method0("keys").ok()?.try_iter().ok()?.map(|key| key.ok()?.extract().ok()).collect()
 }
 
 pub(crate) fn object_of<'py>(py: Python<'py>, value: &Value) -> PyResult<Bound<'py, PyAny>> {

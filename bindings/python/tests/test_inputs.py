@@ -69,13 +69,26 @@ def test_a_missing_value_is_unobserved(column):
 
 
 def test_names_stay_text_and_whole_numbers_whole():
-    names = ["=1+1", "a,b", "O'Brien's \"frog\"", "蛙 001"]
+    names = ["#1", "=1+1", "a,b", "O'Brien's \"frog\"", "蛙 001"]
     tree = dendropy.Tree()
     for name in names:
         tree.seed_node.new_child(taxon=tree.taxon_namespace.new_taxon(name), edge_length=1)
-    traits = pd.DataFrame({"kind": [1, 2, np.nan, 1]}, index=names)
+    traits = pd.DataFrame({"kind": [3, 1, 2, np.nan, 1]}, index=names)
     states = rw.states(tree=tree, traits=traits, model="mk", fix={"q": 1})
-    assert (states["states"], list(states.table("tree")["name"][1:])) == (["1", "2"], names)
+    assert (states["states"], list(states.table("tree")["name"][1:])) == (["1", "2", "3"], names)
+
+
+def test_numbers_may_name_tips_and_columns():
+    values, tree = np.array([[1.0, 2], [4, 3], [2, 7]]), "(3:1,1:1,2:1);"
+    expected = rw.fit(tree=tree, traits=values[:, 0]).digest
+    assert rw.fit(tree=tree, traits=pd.Series(values[:, 0], index=[3, 1, 2])).digest == expected
+    assert rw.fit(tree=tree, traits=pd.DataFrame(values, index=["3", "1", "2"]), columns=0).digest == expected
+
+
+def test_keywords_take_what_results_give(anole):
+    fit = rw.fit(**anole, columns=anole["traits"].columns[1:2])
+    at_best = rw.loglik(**anole, columns=pd.Series(["SVL"]), fix=fit.summary()["estimate"])
+    assert float(at_best) == pytest.approx(fit.loglik, abs=1e-9)
 
 
 def test_series():
@@ -84,6 +97,8 @@ def test_series():
     days = pd.date_range("2024-02-27", periods=4)
     for options in (
         {"series": values},
+        {"series": pd.Series(values)},
+        {"series": pd.Series(values[[0, 1, 3]], index=[1990, 1991, 1993])},
         {"series": values[[0, 1, 3]], "time": [0, 1, 3]},
         {"series": pd.Series(values, index=days)},
         {"series": pd.Series(values, index=days.tz_localize("Europe/Paris"))},

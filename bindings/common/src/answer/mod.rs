@@ -41,6 +41,7 @@ impl Answer {
                 Resumed::Already(verdict) => Content::Verdict(verdict),
                 Resumed::Now(stored) => of_stored(stored, folder)?,
             },
+            ("replay" | "resume", None) => return Err(no_folder()),
             _ => {
                 let verb = Value::from(verb).deserialized().map_err(|error| Error::other(error, ""))?;
                 carry_out(verb, request, data, observer)?
@@ -80,8 +81,7 @@ impl Answer {
 
     /// Stores it where the `request` says.
     pub fn save(&self, request: &Request, observer: &dyn Observer) -> Result<()> {
-        let destination =
-            request.destination().ok_or_else(|| Error::input("there is no folder", "Name one."))?;
+        let destination = request.destination().ok_or_else(no_folder)?;
         match &self.content {
             Content::Simulation(own) => store::simulate(&own.1, &own.2, destination, observer).map(drop),
             _ => self.run()?.save(destination, observer),
@@ -149,6 +149,10 @@ fn carry_out(verb: Verb, request: &Request, data: &Data, observer: &dyn Observer
         }
         (_, None) => Ok(Content::Plain(rootward_engine::run(verb, spec, data, observer)?.into(), None)),
     }
+}
+
+fn no_folder() -> Error {
+    Error::input("there is no `folder`", "Give its path.")
 }
 
 fn of_stored(Stored { outcome, written }: Stored, folder: &Path) -> Result<Content> {

@@ -108,7 +108,8 @@ def _is_cell(value: object) -> bool:
 
 def _series(series: Any, options: dict[str, Any]) -> Input:
     if options.get("time") is None and len(names := index_names(series)) == 1:
-        options["time"] = names[0]
+        options["time"] = names[0] or "time"
+        series = series.rename_axis(options["time"])
     if (table := _table("series", series)) is not None:
         return table
     import numpy as np

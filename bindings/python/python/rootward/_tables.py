@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 
 Columns: TypeAlias = "list[tuple[str, NDArray[np.float64] | list[str]]]"
 
-INDEX = "index"
-"""The column that an index without a name becomes."""
-
 LARGEST_EXACT = 2**53
 
 
@@ -36,7 +33,7 @@ def is_frame(value: object) -> bool:
 
 
 def index_names(table: Any) -> list[str]:
-    """The columns that a pandas index adds. Row numbers add none, and nor does a copy of a column."""
+    """The columns that a pandas index adds."""
     return [name for name, _ in _index(table)] if _is_pandas(table) else []
 
 
@@ -112,10 +109,10 @@ def _is_pandas(table: object) -> bool:
 
 
 def _index(table: Any) -> list[tuple[str, Any]]:
-    index, columns = table.index, getattr(table, "columns", ())
+    """An index without a name has an empty header, as in a file. A frame's row numbers are left out."""
+    index, columns = table.index, getattr(table, "columns", None)
     if index.names == [None]:
-        return [] if index.dtype.kind in "iu" or INDEX in columns else [(INDEX, index)]
-    names = [f"{INDEX}_{level + 1}" if name is None else name for level, name in enumerate(index.names)]
-    return [
-        (str(name), index.get_level_values(level)) for level, name in enumerate(names) if name not in columns
-    ]
+        return [] if columns is not None and index.dtype.kind in "iu" else [("", index)]
+    names = [f"level_{level}" if name is None else name for level, name in enumerate(index.names)]
+    is_new = [columns is None or name not in columns for name in names]
+    return [(str(name), index.get_level_values(level)) for level, name in enumerate(names) if is_new[level]]
