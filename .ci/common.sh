@@ -2,7 +2,8 @@
 # What `run` and `release` share. They source it from the root of the checkout.
 
 cache="${XDG_CACHE_HOME:-$HOME/.cache}/rootward"
-export PATH="$cache/python/bin:$PATH:$cache/r/bin" ARVIZ_1_PYTHON="$cache/arviz-1/bin/python"
+# R goes before any other R, and its compilers and tools after the system's.
+export PATH="$cache/python/bin:$cache/r/lib/R/bin:$PATH:$cache/r/bin" ARVIZ_1_PYTHON="$cache/arviz-1/bin/python"
 # Nothing here is built twice or debugged, and neither setting changes the code.
 export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_RELEASE_DEBUG=false
 
