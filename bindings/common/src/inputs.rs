@@ -5,12 +5,16 @@ use rootward_engine::{Column, Input, Result};
 
 /// Whole `numbers` lose their point, since they may be the names of tips, tracks or states.
 pub fn column_of(numbers: Vec<f64>) -> Column {
-    if !numbers.iter().all(|own| own.is_nan() || own.fract() == 0.0 && own.abs() < 1e16) {
-        return Column::Numbers(numbers);
+    let present = || numbers.iter().filter(|own| !own.is_nan());
+    if !present().all(|own| own.fract() == 0.0 && own.abs() < 1e16) {
+        Column::Numbers(numbers)
+    } else if present().all(|own| own.is_sign_positive() && *own <= usize::MAX as f64) {
+        Column::Whole(numbers.iter().map(|own| (!own.is_nan()).then_some(*own as usize)).collect())
+    } else {
+        Column::Text(
+            numbers.iter().map(|own| if own.is_nan() { String::new() } else { own.to_string() }).collect(),
+        )
     }
-    Column::Text(
-        numbers.iter().map(|own| if own.is_nan() { String::new() } else { own.to_string() }).collect(),
-    )
 }
 
 /// Those of the first tree, in the order in which it is written.

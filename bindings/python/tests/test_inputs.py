@@ -73,9 +73,9 @@ def test_names_stay_text_and_whole_numbers_whole():
     tree = dendropy.Tree()
     for name in names:
         tree.seed_node.new_child(taxon=tree.taxon_namespace.new_taxon(name), edge_length=1)
-    traits = pd.DataFrame({"kind": [3, 1, 2, np.nan, 1]}, index=names)
+    traits = pd.DataFrame({"kind": [3, -1, 2, np.nan, -1]}, index=names)
     states = rw.states(tree=tree, traits=traits, model="mk", fix={"q": 1})
-    assert (states["states"], list(states.table("tree")["name"][1:])) == (["1", "2", "3"], names)
+    assert (states["states"], list(states.table("tree")["name"][1:])) == (["-1", "2", "3"], names)
 
 
 def test_numbers_may_name_tips_and_columns():

@@ -14,9 +14,13 @@ unsafe extern "C" {
 
 /// The number that was meant, where R has read `number` from at most 15 digits.
 ///
-/// R rounds twice, and so misses the nearest number about once in 2,000 times. Data that it has read from a
+/// R rounds twice, and so misses the nearest number once in a few thousand times. Data that it has read from a
 /// file would then give another digest than the file does.
 pub(crate) fn as_written(number: f64) -> f64 {
+    // Frames and counts are most of many tables, and R reads them exactly.
+    if number == f64::from(number as i32) {
+        return number;
+    }
     let text = format!("{number:.14e}");
     let Some(nearest) = text.parse::<f64>().ok().filter(|own| own.to_bits().abs_diff(number.to_bits()) == 1)
     else {
