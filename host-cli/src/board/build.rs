@@ -27,7 +27,7 @@ const BASE_STACK_NUMBERS: usize = 384;
 /// The bytes for an exact filter, which has no random streams.
 const FILTER_STACK_BYTES: usize = 2304;
 /// The bytes that it grows by in an image of all models, whose functions are merged into larger frames.
-const ALL_MODELS_STACK_BYTES: usize = 2048;
+const ALL_MODELS_STACK_BYTES: usize = 4608;
 /// The matrices that the matrix filter keeps on the stack. Guiding keeps as many more, and a gradient twice as many.
 const STACK_MATRICES: usize = 24;
 /// The numbers that these features keep there.
