@@ -9,12 +9,18 @@ use rootward_engine::store::Destination;
 use rootward_engine::text::quote;
 use rootward_engine::{Error, Result, Spec};
 
-/// The keywords that are no fields of a [`Spec`], with their help.
-const OWN: [(&str, &str); 4] = [
-    ("out", "Store the run in this folder as it goes, so that it can be resumed"),
-    ("force", "Replace results that are already there"),
-    ("no_report", "Leave the report and its plots out of that folder"),
-    ("threads", "Use this many threads; results do not depend on it. By default one a core"),
+const STORING: &str = "simulate fit sample states compare";
+/// The keywords that are no fields of a [`Spec`], as [`keywords`] lists them.
+const OWN: [[&str; 4]; 4] = [
+    ["out", "Store the run in this folder as it goes, so that it can be resumed", "DIR", STORING],
+    ["force", "Replace results that are already there", "", STORING],
+    ["no_report", "Leave the report and its plots out of that folder", "", STORING],
+    [
+        "threads",
+        "Use this many threads; results do not depend on it. By default one a core",
+        "N",
+        "simulate fit sample states compare inspect loglik filter",
+    ],
 ];
 const PLURALS: [(&str, &str); 2] = [("priors", "prior"), ("models", "model")];
 /// The fields whose one text holds a list.
@@ -91,13 +97,7 @@ pub fn keywords() -> impl Iterator<Item = [String; 4]> {
         let verbs = Vec::from_iter(field.verbs.iter().map(ToString::to_string)).join(" ");
         [field.name, field.help.trim(), field.value, &verbs].map(String::from)
     };
-    let own = OWN.map(|(name, help)| {
-        let more = if name == "threads" { " inspect loglik filter" } else { "" };
-        let value =
-            [("out", "DIR"), ("threads", "N")].iter().find(|own| own.0 == name).map_or("", |own| own.1);
-        [name, help, value, &format!("simulate fit sample states compare{more}")].map(String::from)
-    });
-    FIELDS.iter().map(of_field).chain(own)
+    FIELDS.iter().map(of_field).chain(OWN.map(|own| own.map(String::from)))
 }
 
 /// The message of `error` with its remedy, in which options are keywords.
@@ -116,7 +116,7 @@ pub(crate) fn as_keyword(field: &str, value: Option<&str>) -> String {
 }
 
 fn unknown(name: &str) -> Error {
-    let known = FIELDS.iter().map(|field| field.name).chain(OWN.map(|own| own.0));
+    let known = FIELDS.iter().map(|field| field.name).chain(OWN.map(|[name, ..]| name));
     let remedy = match nearest(name, known).first() {
         _ if ["board", "emulate", "firmware", "save_job"].contains(&name) => {
             "Boards are run by the `rootward` command.".into()

@@ -110,9 +110,10 @@ impl<'v> Flat<'v> {
                 }
             }
             Some(Traits) => {
-                let states = field(self.result, "states").map(|labels| ("of_state", labels));
-                let (column, labels) =
-                    states.map_or(("column", field(self.result, "columns")), |(key, own)| (key, Some(own)));
+                let (column, labels) = match field(self.result, "states") {
+                    None => ("column", field(self.result, "columns")),
+                    states => ("of_state", states),
+                };
                 for (place, label) in elements(labels).iter().enumerate() {
                     let cell = |key| Some(((key, None), elements(field(object, key)).get(place)?));
                     self.row.extend(

@@ -154,10 +154,8 @@ def _names(keyword: str, count: int, options: dict[str, Any]) -> list[str]:
     return names
 
 
-def _is_condition(value: Any) -> bool:
-    """Whether it is the tracks of one condition or more, and not one track or one column."""
-    if _is_path(value) or is_frame(value) or isinstance(value, Mapping):
-        return True
+def _lists_tables(value: Any) -> bool:
+    """Whether it is a list of paths or frames, and not of single tracks."""
     return isinstance(value, list | tuple) and len(value) > 0 and (_is_path(value[0]) or is_frame(value[0]))
 
 
@@ -166,7 +164,7 @@ def _conditions(tracks: Any, name: str | None, options: dict[str, Any]) -> Itera
     if isinstance(tracks, Mapping) and not all(map(_is_column, tracks.values())):
         for key, own in tracks.items():
             yield from _conditions(own, str(key) if name is None else f"{name}/{key}", options)
-    elif isinstance(tracks, list | tuple) and _is_condition(tracks):
+    elif _lists_tables(tracks):
         for number, own in enumerate(tracks, 1):
             unnamed = None if _is_path(own) else str(number)
             yield from _conditions(own, unnamed if name is None else f"{name}/{number}", options)

@@ -108,7 +108,8 @@ fn files(handle: Sexp, of_report: bool, listener: FunctionSexp) -> savvy::Result
 /// The options as a data frame.
 #[savvy]
 fn options() -> savvy::Result<Sexp> {
-    let column = |place: usize| Cells::Texts(keywords().map(|own| Some(own[place].clone())).collect());
+    let all = Vec::from_iter(keywords());
+    let column = |place: usize| Cells::Texts(all.iter().map(|own| Some(own[place].clone())).collect());
     frame(["name", "help", "value", "verbs"].map(String::from).into_iter().zip((0..).map(column)).collect())
 }
 
